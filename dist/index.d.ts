@@ -95,7 +95,7 @@ interface StaleWorkload extends ObjectId {
 	/** `subject` is a source, such as `configmap/app`, or another thing that `stamp` writes. */
 	readonly changes: readonly {
 		readonly subject: string;
-		readonly action: "add" | "update" | "remove";
+		readonly action: "add" | "update" | "remove" | "trim";
 	}[];
 }
 export interface CheckReport {

@@ -11,7 +11,14 @@ import { manifestsOf } from "../core/objects/manifests.js";
 import { readObjects } from "../core/objects/read.js";
 import type { Workload } from "../core/objects/workload.js";
 import type { StaleWorkload } from "../core/reports/check.js";
-import { changesBetween, mergePatches, patchChanges, patchKey, patchNaming } from "../core/reports/patches.js";
+import {
+  changesBetween,
+  mergePatches,
+  overridesManifest,
+  patchChanges,
+  patchKey,
+  patchNaming,
+} from "../core/reports/patches.js";
 import { stampedValue } from "../core/stamps/changes.js";
 import { equal, type Fields, isFields, listAt, textAt } from "../core/value.js";
 import { patchFile } from "../formats/patch.js";
@@ -87,11 +94,16 @@ export function patchUpdate(target: Examined, stale: readonly StaleWorkload[]): 
       changes: [{ subject: "its patch", action: after.has(key) ? "update" : "remove" } as const],
     }))
     .filter(({ kind, name }) => !stale.some((workload) => workload.kind === kind && workload.name === name));
+  const overriding = [...before.values()].filter(overridesManifest).map((each) => ({
+    ...liveId(each),
+    changes: [{ subject: "its patch", action: "trim" } as const],
+  }));
+  const rest = others.filter(({ kind, name }) => !overriding.some((each) => each.kind === kind && each.name === name));
   const text = patchFile(wanted, spec.helmRelease);
   const { loaded } = patch;
   const written = loaded?.text.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
   return {
-    stale: [...stale, ...others].map((workload) => ({ ...workload, ...place })),
+    stale: [...stale, ...overriding, ...rest].map((workload) => ({ ...workload, ...place })),
     replacement: {
       name: patch.name,
       path: patch.path,

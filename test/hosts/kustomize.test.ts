@@ -93,6 +93,26 @@ describe("committed stamps", () => {
     expect(await stampAndBuild(cwd)).toEqual({ "prod-web": stampOf("error") });
   });
 
+  test("a new image deploys, and needs no new stamp", async () => {
+    const cwd = overlay();
+    await stampAndBuild(cwd);
+    write(cwd, { "base/web.yaml": read(cwd, "base/web.yaml").replace(/image: .*/, "image: web:2") });
+    const [web] = objectsIn(await ok(run("kustomize", ["build", "prod"], { cwd }))).filter(({ spec }) => spec);
+    expect(web.spec.template.spec.containers[0].image).toBe("web:2");
+    expect(await checked(cwd)).toBe(0);
+  });
+
+  test("a file that overrides the containers fails check, and is healed", async () => {
+    const cwd = overlay();
+    await stampAndBuild(cwd);
+    const healthy = read(cwd, "prod/stamps.yaml");
+    append(cwd, "prod/stamps.yaml", '    spec:\n      containers: [{name: web, image: "web:0"}]');
+    const stdout = expect.stringContaining("will deploy the edits that it held back");
+    expect(await rollstamp(["check"], { cwd })).toMatchObject({ status: 1, stdout });
+    await stampAndBuild(cwd);
+    expect(read(cwd, "prod/stamps.yaml")).toBe(healthy);
+  });
+
   test("they survive a deleted workload, down to the last", async () => {
     const cwd = overlay();
     const web = read(cwd, "base/web.yaml");

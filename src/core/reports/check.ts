@@ -11,7 +11,7 @@ export interface StaleWorkload extends ObjectId {
   /** The config's target, if there is one. */
   readonly target?: string;
   /** `subject` is a source, such as `configmap/app`, or another thing that `stamp` writes. */
-  readonly changes: readonly { readonly subject: string; readonly action: "add" | "update" | "remove" }[];
+  readonly changes: readonly { readonly subject: string; readonly action: "add" | "update" | "remove" | "trim" }[];
 }
 
 export interface CheckReport {
@@ -40,7 +40,12 @@ export function checkReport({ stampings, diagnostics }: Analysis): CheckReport {
   return { stale, diagnostics };
 }
 
-const STATES = { add: "not stamped", update: "out of date", remove: "no longer wanted" };
+const STATES = {
+  add: "not stamped",
+  update: "out of date",
+  remove: "no longer wanted",
+  trim: "overriding more than stamps; writing it again will deploy the edits that it held back, such as a new image",
+};
 
 export function describeChanges({ changes }: StaleWorkload): string {
   return changes.map(({ subject, action }) => `${subject} is ${STATES[action]}`).join(", ");

@@ -3,7 +3,8 @@ import type { WorkloadChanges } from "../edits/edit.js";
 import type { ObjectId } from "../names.js";
 import type { Workload } from "../objects/workload.js";
 import { type FieldChange, withChanges } from "../stamps/change.js";
-import { type Fields, fieldsAt, isFields, type Path, textAt, type Value } from "../value.js";
+import { isOwnedChange } from "../stamps/owned.js";
+import { equal, type Fields, fieldsAt, isFields, type Path, textAt, type Value } from "../value.js";
 
 /** The fields by which a patch names its object. */
 export function patchNaming(apiVersion: string, { kind, namespace, name }: ObjectId): Fields {
@@ -30,7 +31,7 @@ export function mergePatches(all: readonly WorkloadChanges[]): Fields[] {
 
 /** The changes that make `before` into `after`, field by field. */
 export function changesBetween(before: Value | undefined, after: Value | undefined, path: Path = []): FieldChange[] {
-  if (before === after || (before === null && after === undefined)) return [];
+  if (equal(before, after) || (before === null && after === undefined)) return [];
   if (!isFields(after) && !(isFields(before) && after === undefined)) return [{ path, value: after }];
   const [old, now] = [fieldsAt(before), fieldsAt(after)];
   const keys = new Set([...Object.keys(old), ...Object.keys(now)]);
@@ -48,11 +49,16 @@ export function patchKey(object: Value): string {
     .join(" ");
 }
 
-/** What earlier patches do to these workloads. */
+/** Whether a patch sets a field that rollstamp does not own, and so hides later edits of that field. */
+export function overridesManifest(patch: Fields): boolean {
+  return changesOf(patch.spec ?? {}, ["spec"]).some((change) => !isOwnedChange(change));
+}
+
+/** What earlier patches do to the fields of these workloads that rollstamp owns. */
 export function patchChanges(workloads: readonly Workload[], patches: readonly Fields[]): WorkloadChanges[] {
   const byKey = new Map(patches.map((patch) => [patchKey(patch), patch]));
   return workloads.map((workload) => {
     const spec = byKey.get(patchKey(identityOf(workload)))?.spec;
-    return { workload, changes: spec ? changesOf(spec, ["spec"]) : [] };
+    return { workload, changes: spec ? changesOf(spec, ["spec"]).filter(isOwnedChange) : [] };
   });
 }

@@ -5,7 +5,7 @@ import { CANARY_PARTITION } from "../objects/kinds.js";
 import { type Path, valueAt } from "../value.js";
 import type { Change } from "./change.js";
 
-const TYPE: Path = ["spec", "updateStrategy", "type"];
+export const STRATEGY_TYPE: Path = ["spec", "updateStrategy", "type"];
 export const PARTITION: Path = ["spec", "updateStrategy", "rollingUpdate", "partition"];
 
 export function wantsCanary({ workload, controls, leftOut }: Policy): boolean {
@@ -20,7 +20,7 @@ export function holdChanges(policy: Policy): Change[] {
   if (!wantsCanary(policy)) {
     return valueAt(value, PARTITION) === CANARY_PARTITION ? [{ subject, path: PARTITION, value: undefined }] : [];
   }
-  if (valueAt(value, TYPE) === "OnDelete") {
+  if (valueAt(value, STRATEGY_TYPE) === "OnDelete") {
     throw new Failure("canary-on-delete", {
       message: `${shortName(id)} asks for a canary, but its update strategy is OnDelete`,
       hint: "use RollingUpdate, or remove rollstamp/canary",
@@ -28,7 +28,7 @@ export function holdChanges(policy: Policy): Change[] {
     });
   }
   const wanted = [
-    { subject, path: TYPE, value: "RollingUpdate" },
+    { subject, path: STRATEGY_TYPE, value: "RollingUpdate" },
     { subject, path: PARTITION, value: CANARY_PARTITION },
   ];
   return wanted.filter((change) => valueAt(value, change.path) !== change.value);
