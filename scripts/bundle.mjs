@@ -68,7 +68,7 @@ const builds = await Promise.all([
   // Node starts one CommonJS file in a fraction of the time that it takes for a graph of ES modules.
   build({
     ...COMMON_JS,
-    entryPoints: { cli: "src/hosts/cli.ts", action: "src/hosts/action.ts" },
+    entryPoints: { cli: "src/cli/main.ts", action: "src/action/main.ts" },
     plugins: [leaveOut(vendorPaths, { lazily: true })],
   }),
   build({
@@ -113,7 +113,7 @@ const [types] = generateDtsBundle([
 const files = new Map([
   ...outputFiles.map(({ path, text }) => [relative(".", path), text]),
   [join("dist", "index.d.ts"), types],
-  [join("dist", "schema.json"), readFileSync("src/io/schema.json", "utf8")],
+  [join("dist", "schema.json"), readFileSync("src/targets/schema.json", "utf8")],
   [join("dist", "THIRD-PARTY-LICENSES.txt"), licenceNotices()],
 ]);
 

@@ -3,10 +3,10 @@ import type { Diagnostic } from "./core/diagnostic.js";
 import { joinStreams } from "./core/edits/join.js";
 import { splice } from "./core/edits/splice.js";
 import { type Input, streamName } from "./core/input.js";
-import { analyse, editsOf, survey } from "./core/pipeline.js";
-import { type CheckReport, checkReport, type StaleWorkload } from "./core/reports/check.js";
-import { type GraphReport, graphReport } from "./core/reports/graph.js";
-import type { VerifyReport } from "./core/reports/verify.js";
+import { computeStamps, editsOf, readGraph } from "./core/pipeline.js";
+import { type CheckReport, checkReport, type StaleWorkload } from "./core/check/report.js";
+import { type GraphReport, graphReport } from "./core/graph-report/report.js";
+import type { VerifyReport } from "./core/verify/report.js";
 import type { Settings } from "./core/settings.js";
 
 export { Failure } from "./core/diagnostic.js";
@@ -50,7 +50,7 @@ function inputsOf(manifests: Manifests): Input[] {
 /** Writes the stamps into the pod templates, and leaves every other byte as it is. */
 export function stamp(manifests: Manifests, settings: Settings = {}): StampResult {
   const inputs = inputsOf(manifests);
-  const analysis = analyse(inputs, settings, { inPlace: true });
+  const analysis = computeStamps(inputs, settings, { inPlace: true });
   const edits = editsOf(analysis);
   const files = inputs.map((input) => ({
     name: input.name,
@@ -63,12 +63,12 @@ export function stamp(manifests: Manifests, settings: Settings = {}): StampResul
 
 /** Lists the workloads that `stamp` would change. */
 export function check(manifests: Manifests, settings: Settings = {}): CheckReport {
-  return checkReport(analyse(inputsOf(manifests), settings, { inPlace: true }));
+  return checkReport(computeStamps(inputsOf(manifests), settings, { inPlace: true }));
 }
 
 /** Tells which workload reads which keys of which source. */
 export function graph(manifests: Manifests, settings: Settings = {}): GraphReport {
-  return graphReport(survey(inputsOf(manifests), settings, { everyKind: true }));
+  return graphReport(readGraph(inputsOf(manifests), settings, { everyKind: true }));
 }
 
 /** Compares a cluster with the manifests or, given `null`, with the stamps that it holds. Only reads. */
@@ -76,5 +76,5 @@ export async function verify(manifests: Manifests | null, options: VerifyOptions
   const { verifyCluster, verifyManifests } = await import("./commands/verify.js");
   return manifests === null
     ? verifyCluster(options, options)
-    : verifyManifests([analyse(inputsOf(manifests), options)], options);
+    : verifyManifests([computeStamps(inputsOf(manifests), options)], options);
 }

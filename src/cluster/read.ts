@@ -1,5 +1,5 @@
 import { getOrAdd } from "../core/collections.js";
-import type { Answer } from "../core/live/objects.js";
+import type { Answer } from "../core/objects/live.js";
 import type { ObjectId } from "../core/names.js";
 import { type Fields, fieldsAt, listAt, textAt } from "../core/value.js";
 import type { Cluster, Reply } from "./client.js";

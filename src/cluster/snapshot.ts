@@ -1,17 +1,17 @@
 // Reads what `verify` needs, each thing once: lists for each namespace, and one get for each distinct source.
 import { getOrAdd, uniqueBy } from "../core/collections.js";
 import type { Wanted } from "../core/graph/resolve.js";
-import { type Answer, isFound, liveSources, uidOf } from "../core/live/objects.js";
-import { podsByOwner } from "../core/live/pods.js";
-import { type LiveSource, producerOf, readLiveSource } from "../core/live/sources.js";
-import type { Subject } from "../core/live/subjects.js";
+import { type Answer, isFound, liveSources, uidOf } from "../core/objects/live.js";
+import { podsByOwner } from "../core/verify/pods.js";
+import { type LiveSource, producerOf, readLiveSource } from "../core/verify/sources.js";
+import type { Expectation } from "../core/verify/expectations.js";
 import { idKey } from "../core/names.js";
-import type { Kind } from "../core/objects/kinds.js";
+import type { Kind } from "../core/kinds/workloads.js";
 import { liveManifest } from "../core/objects/manifest.js";
-import type { Producer } from "../core/objects/producers.js";
+import type { Producer } from "../core/kinds/producers.js";
 import type { Source } from "../core/objects/source.js";
 import { readWorkload, type Workload } from "../core/objects/workload.js";
-import type { Snapshot } from "../core/reports/verify.js";
+import type { Snapshot } from "../core/verify/report.js";
 import type { Fields } from "../core/value.js";
 import type { Reader } from "./read.js";
 
@@ -73,22 +73,22 @@ async function listProducts(
     : listing;
 }
 
-export async function takeSnapshot(reader: Reader, subjects: readonly Subject[]): Promise<Snapshot> {
-  const probes = subjects.flatMap((subject) => subject.probes);
+export async function takeSnapshot(reader: Reader, expectations: readonly Expectation[]): Promise<Snapshot> {
+  const lookups = expectations.flatMap((subject) => subject.lookups);
   const listKey = (producer: Producer, { namespace }: Wanted): string => `${producer.kind} ${namespace}`;
-  const produced = probes.flatMap((probe) => {
-    const producer = producerOf(probe);
-    return producer && !producer.onlyInFiles ? { producer, wanted: probe.wanted } : [];
+  const produced = lookups.flatMap((lookup) => {
+    const producer = producerOf(lookup);
+    return producer && !producer.onlyInFiles ? { producer, wanted: lookup.wanted } : [];
   });
   const lists = uniqueBy(produced, ({ producer, wanted }) => listKey(producer, wanted));
   const [podsOf, sources, products] = await Promise.all([
     readPods(
       reader,
-      subjects.flatMap(({ live }) => live?.runner ?? []),
+      expectations.flatMap(({ live }) => live?.runner ?? []),
     ),
     getSources(
       reader,
-      probes.map(({ wanted }) => wanted),
+      lookups.map(({ wanted }) => wanted),
     ),
     settled(
       new Map(

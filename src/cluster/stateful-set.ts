@@ -1,9 +1,9 @@
 // The reads, writes and watches of one canary.
 import { observe, type Observed, RECORD_ANNOTATION, type RolloutRecord } from "../core/canary/observe.js";
 import { handedBack, partitionOwners } from "../core/canary/ownership.js";
-import { isFound, podState, uidOf } from "../core/live/objects.js";
+import { isFound, podState, uidOf } from "../core/objects/live.js";
 import { fullName, type ObjectId } from "../core/names.js";
-import { STATEFUL_SET } from "../core/objects/kinds.js";
+import { STATEFUL_SET } from "../core/kinds/workloads.js";
 import { type Fields, fieldsAt, textAt } from "../core/value.js";
 import type { Cluster } from "./client.js";
 import { builtInPath, Reader } from "./read.js";
@@ -12,7 +12,7 @@ import { patch } from "./write.js";
 
 const { group } = STATEFUL_SET;
 
-export interface Sighting {
+export interface StatefulSetState {
   readonly object: Fields;
   readonly observed: Observed;
   readonly pods: readonly Fields[];
@@ -35,7 +35,7 @@ export class LiveStatefulSet {
   }
 
   /** Always a fresh read. Two watches can be out of step with each other, so they only say when to look. */
-  async look(): Promise<Sighting> {
+  async look(): Promise<StatefulSetState> {
     const { cluster, id } = this;
     const grant = "grant that; the package's hosts/cluster/rollout-role.yaml has the rules";
     const object = await this.reader.get(group, id);
@@ -49,7 +49,7 @@ export class LiveStatefulSet {
   }
 
   /** False if the StatefulSet has changed since it was seen, and the step must be decided again. */
-  async write({ object }: Sighting, record: RolloutRecord): Promise<boolean> {
+  async write({ object }: StatefulSetState, record: RolloutRecord): Promise<boolean> {
     const annotations = { [RECORD_ANNOTATION]: JSON.stringify({ ...record, owners: partitionOwners(object) }) };
     const spec = { updateStrategy: { rollingUpdate: { partition: record.partition } } };
     const written = await this.patchIfUnchanged(object, { annotations }, { spec });
@@ -69,16 +69,16 @@ export class LiveStatefulSet {
     return false;
   }
 
-  awaitChange({ object, pods, podsVersion }: Sighting, most: number): Promise<void> {
+  awaitChange({ object, pods, podsVersion }: StatefulSetState, most: number): Promise<void> {
     const { namespace, name } = this.id;
-    const essence = (statefulSet: Fields): string => JSON.stringify(observe(statefulSet, []));
+    const fingerprint = (statefulSet: Fields): string => JSON.stringify(observe(statefulSet, []));
     const known = new Map(pods.map((pod) => [uidOf(pod), JSON.stringify(podState(pod))]));
     const watches = [
       {
         // With no version to start from, the server first sends the present state.
         path: builtInPath(group, { ...this.id, name: "" }),
         query: { fieldSelector: `metadata.name=${name}` },
-        matters: (now: Fields, deleted: boolean) => deleted || essence(now) !== essence(object),
+        matters: (now: Fields, deleted: boolean) => deleted || fingerprint(now) !== fingerprint(object),
       },
       {
         path: builtInPath("", { kind: "Pod", namespace, name: "" }),

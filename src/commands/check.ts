@@ -1,8 +1,8 @@
 import { warning } from "../core/diagnostic.js";
-import { type CheckReport, checkReport } from "../core/reports/check.js";
-import { isRendered } from "../io/load.js";
-import type { Replacement } from "../io/write.js";
-import { diagnosticsOf, examine, type Examined, gather, inTarget, type Job } from "./examine.js";
+import { type CheckReport, checkReport } from "../core/check/report.js";
+import { isRendered } from "../targets/load.js";
+import type { Replacement } from "../system/write.js";
+import { diagnosticsOf, stampTargets, type StampedTarget, loadTargets, inTarget, type CommandOptions } from "./load.js";
 
 export interface Checked extends CheckReport {
   /** The new patch file of a rendered target, if it is out of date. */
@@ -10,11 +10,11 @@ export interface Checked extends CheckReport {
 }
 
 /** A configured Helm or Kustomize target with no patch file is stamped at deploy, so it cannot be stale. */
-function isStampedAtDeploy({ spec, patch }: Examined): boolean {
+function isStampedAtDeploy({ spec, patch }: StampedTarget): boolean {
   return isRendered(spec) && !patch && spec.name !== undefined;
 }
 
-export async function checkTarget(target: Examined): Promise<Checked> {
+export async function checkTarget(target: StampedTarget): Promise<Checked> {
   const { spec, patch, patchUnused, analysis } = target;
   const report = checkReport(analysis);
   if (!patch) return { ...report, stale: isStampedAtDeploy(target) ? [] : inTarget(report.stale, spec) };
@@ -34,6 +34,6 @@ export function joinChecks(checks: readonly CheckReport[]): CheckReport {
   return { stale: checks.flatMap(({ stale }) => stale), diagnostics: diagnosticsOf(checks) };
 }
 
-export async function check(job: Job): Promise<CheckReport> {
-  return joinChecks(await Promise.all(examine(await gather(job), { inPlace: true }).map(checkTarget)));
+export async function check(job: CommandOptions): Promise<CheckReport> {
+  return joinChecks(await Promise.all(stampTargets(await loadTargets(job), { inPlace: true }).map(checkTarget)));
 }

@@ -5,12 +5,12 @@ import { editWorkloads } from "../core/edits/edit.js";
 import { splice } from "../core/edits/splice.js";
 import { withoutHashSuffix } from "../core/graph/renames.js";
 import type { Input } from "../core/input.js";
-import { liveId } from "../core/live/objects.js";
-import { kindTable } from "../core/objects/kinds.js";
-import { manifestsOf } from "../core/objects/manifests.js";
+import { liveId } from "../core/objects/live.js";
+import { kindTable } from "../core/kinds/workloads.js";
+import { manifestsOf } from "../core/objects/from-document.js";
 import { readObjects } from "../core/objects/read.js";
 import type { Workload } from "../core/objects/workload.js";
-import type { StaleWorkload } from "../core/reports/check.js";
+import type { StaleWorkload } from "../core/check/report.js";
 import {
   changesBetween,
   mergePatches,
@@ -18,13 +18,13 @@ import {
   patchChanges,
   patchKey,
   patchNaming,
-} from "../core/reports/patches.js";
-import { stampedValue } from "../core/stamps/changes.js";
+} from "../core/edits/patches.js";
+import { stampedValue } from "../core/stamps/stamping.js";
 import { equal, type Fields, isFields, listAt, textAt } from "../core/value.js";
 import { patchFile } from "../formats/patch.js";
-import type { LoadedTarget } from "../io/load.js";
-import type { Replacement } from "../io/write.js";
-import type { Examined } from "./examine.js";
+import type { LoadedTarget } from "../targets/load.js";
+import type { Replacement } from "../system/write.js";
+import type { StampedTarget } from "./load.js";
 
 function committedPatches({ spec, patch }: LoadedTarget): Fields[] {
   const values = patch?.loaded ? valuesOf(patch.loaded) : [];
@@ -60,7 +60,7 @@ function idlePatch({ inputs, spec }: LoadedTarget): Fields[] {
 }
 
 /** All that stamping adds to the renderer's own output. */
-export function wantedPatches(target: Examined): Fields[] {
+export function wantedPatches(target: StampedTarget): Fields[] {
   const unpatched = unpatchedWorkloads(target);
   return mergePatches(
     target.analysis.stampings.map((stamping, index) => ({
@@ -76,7 +76,7 @@ export interface PatchUpdate {
 }
 
 /** `stale` are the workloads whose stamps differ from those that are committed. */
-export function patchUpdate(target: Examined, stale: readonly StaleWorkload[]): PatchUpdate {
+export function patchUpdate(target: StampedTarget, stale: readonly StaleWorkload[]): PatchUpdate {
   const { spec, patch } = target;
   if (!patch) return { stale };
   const stamps = wantedPatches(target);

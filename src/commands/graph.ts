@@ -1,19 +1,19 @@
 import { Failure } from "../core/diagnostic.js";
 import { isSourcePattern } from "../core/names.js";
-import { survey } from "../core/pipeline.js";
-import { type GraphReport, graphReport } from "../core/reports/graph.js";
-import { diagnosticsOf, gather, inTarget, type Job } from "./examine.js";
+import { readGraph } from "../core/pipeline.js";
+import { type GraphReport, graphReport } from "../core/graph-report/report.js";
+import { diagnosticsOf, loadTargets, inTarget, type CommandOptions } from "./load.js";
 
-export async function graph(job: Job, source: string | undefined): Promise<GraphReport> {
+export async function graph(job: CommandOptions, source: string | undefined): Promise<GraphReport> {
   if (source !== undefined && !isSourcePattern(source)) {
     throw new Failure("usage", {
       message: `--source ${source} does not name a source`,
       hint: "write configmap/NAME or secret/NAME",
     });
   }
-  const reports = (await gather(job)).map(({ deployed, spec }) => ({
+  const reports = (await loadTargets(job)).map(({ deployed, spec }) => ({
     spec,
-    ...graphReport(survey(deployed, spec.settings, { everyKind: true }), source),
+    ...graphReport(readGraph(deployed, spec.settings, { everyKind: true }), source),
   }));
   return {
     workloads: reports.flatMap(({ workloads, spec }) => inTarget(workloads, spec)),

@@ -1,34 +1,31 @@
 import { Failure } from "../core/diagnostic.js";
-import { type Survey, survey } from "../core/pipeline.js";
-import { type PlanReport, planReport } from "../core/reports/plan.js";
-import { withBase } from "../io/base.js";
-import { isRendered, type Loading } from "../io/load.js";
-import { selectTargets, type TargetSpec } from "../io/targets.js";
-import { diagnosticsOf, gatherOne, inTarget, type Job } from "./examine.js";
+import { type InputGraph, readGraph } from "../core/pipeline.js";
+import { type PlanReport, planReport } from "../core/plan/report.js";
+import { withBase } from "../targets/revision.js";
+import { isRendered, type Loading } from "../targets/load.js";
+import { selectTargets, type TargetSpec } from "../targets/select.js";
+import { diagnosticsOf, loadOne, inTarget, type CommandOptions } from "./load.js";
 
-async function surveyOf(spec: TargetSpec | undefined, loading: Loading): Promise<Survey> {
-  return spec ? survey((await gatherOne(spec, loading)).deployed, spec.settings) : survey([], {});
+async function graphOf(spec: TargetSpec | undefined, loading: Loading): Promise<InputGraph> {
+  return spec ? readGraph((await loadOne(spec, loading)).deployed, spec.settings) : readGraph([], {});
 }
 
-export async function plan(job: Job, base: string): Promise<PlanReport> {
+export async function plan(job: CommandOptions, base: string): Promise<PlanReport> {
   const targets = selectTargets(job, job.project);
   const plans = await withBase(base, { request: job, project: job.project, targets }, async (then) => {
-    const surveyBase = (spec: TargetSpec | undefined): Promise<Survey> =>
-      surveyOf(spec, then.loading).catch((error: unknown) => {
+    const graphAtBase = (spec: TargetSpec | undefined): Promise<InputGraph> =>
+      graphOf(spec, then.loading).catch((error: unknown) => {
         throw error instanceof Failure ? atBase(error, base) : error;
       });
     const gone = then.targets.filter(({ name }) => !targets.some((today) => today.name === name));
     const parts: (PlanReport & { spec: TargetSpec })[] = [];
     for (const spec of targets) {
-      const [head, again] = await Promise.all([
-        surveyOf(spec, job),
-        isRendered(spec) ? surveyOf(spec, job) : undefined,
-      ]);
+      const [head, again] = await Promise.all([graphOf(spec, job), isRendered(spec) ? graphOf(spec, job) : undefined]);
       const before = then.targets.find(({ name }) => name === spec.name);
-      parts.push({ spec, ...planReport({ base: await surveyBase(before), head, again }) });
+      parts.push({ spec, ...planReport({ base: await graphAtBase(before), head, again }) });
     }
     for (const spec of gone)
-      parts.push({ spec, ...planReport({ base: await surveyBase(spec), head: survey([], {}) }), diagnostics: [] });
+      parts.push({ spec, ...planReport({ base: await graphAtBase(spec), head: readGraph([], {}) }), diagnostics: [] });
     return parts;
   });
   const all = <K extends Exclude<keyof PlanReport, "diagnostics">>(field: K): PlanReport[K][number][] =>

@@ -1,19 +1,19 @@
 import { type Cluster, withCluster } from "../cluster/client.js";
 import type { Connection } from "../cluster/kubeconfig.js";
-import { LiveStatefulSet, type Sighting } from "../cluster/stateful-set.js";
+import { LiveStatefulSet, type StatefulSetState } from "../cluster/stateful-set.js";
 import { deletePod } from "../cluster/write.js";
 import { decide, isReleased, type Run, type Step } from "../core/canary/decide.js";
 import { uniqueBy } from "../core/collections.js";
 import { type Diagnostic, Failure, warning } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
 import { fullName, idKey, type ObjectId } from "../core/names.js";
-import { STATEFUL_SET } from "../core/objects/kinds.js";
-import { survey } from "../core/pipeline.js";
-import type { Rollout, RolloutReport, RolloutStep } from "../core/reports/rollout.js";
+import { STATEFUL_SET } from "../core/kinds/workloads.js";
+import { readGraph } from "../core/pipeline.js";
+import type { Rollout, RolloutReport, RolloutStep } from "../core/canary/report.js";
 import { mergeSettings } from "../core/settings.js";
 import { wantsCanary } from "../core/stamps/canary-hold.js";
 import { textAt } from "../core/value.js";
-import { gather, type Job } from "./examine.js";
+import { loadTargets, type CommandOptions } from "./load.js";
 
 export interface RolloutOptions extends Connection {
   readonly canaryWatchTime: number;
@@ -25,7 +25,7 @@ export interface RolloutOptions extends Connection {
 
 const NAMED = /^(?:statefulsets?(?:\.apps)?|sts)\/([^/]+)$/i;
 
-async function chooseStatefulSets(job: Job): Promise<{ ids: ObjectId[]; diagnostics: Diagnostic[] }> {
+async function chooseStatefulSets(job: CommandOptions): Promise<{ ids: ObjectId[]; diagnostics: Diagnostic[] }> {
   const names = job.paths.flatMap((path) => (/\.(ya?ml|json)$/.test(path) ? [] : (NAMED.exec(path)?.[1] ?? [])));
   if (names.length > 0) {
     if (names.length < job.paths.length)
@@ -36,7 +36,7 @@ async function chooseStatefulSets(job: Job): Promise<{ ids: ObjectId[]; diagnost
     const { namespace = "" } = mergeSettings(job.project.config, job.settings);
     return { ids: names.map((name) => ({ kind: STATEFUL_SET.kind, namespace, name })), diagnostics: [] };
   }
-  const nodes = (await gather(job)).flatMap(({ deployed, spec }) => survey(deployed, spec.settings).nodes);
+  const nodes = (await loadTargets(job)).flatMap(({ deployed, spec }) => readGraph(deployed, spec.settings).nodes);
   const ids = uniqueBy(
     nodes.filter(wantsCanary).map(({ workload }) => workload.id),
     idKey,
@@ -48,7 +48,7 @@ async function chooseStatefulSets(job: Job): Promise<{ ids: ObjectId[]; diagnost
   return { ids, diagnostics: ids.length === 0 ? [none] : [] };
 }
 
-export async function rollout(job: Job, options: RolloutOptions): Promise<RolloutReport> {
+export async function rollout(job: CommandOptions, options: RolloutOptions): Promise<RolloutReport> {
   const { ids, diagnostics } = await chooseStatefulSets(job);
   const rollouts: Rollout[] = [];
   if (ids.length > 0) {
@@ -60,7 +60,7 @@ export async function rollout(job: Job, options: RolloutOptions): Promise<Rollou
   return { rollouts, dryRun: options.dryRun ?? false, diagnostics };
 }
 
-function watchTime({ object }: Sighting, id: ObjectId, annotation: string, otherwise: number): number {
+function watchTime({ object }: StatefulSetState, id: ObjectId, annotation: string, otherwise: number): number {
   const text = textAt(object, "metadata", "annotations", annotation);
   const time = text === undefined ? otherwise : parseDuration(text);
   if (time) return time;
@@ -70,7 +70,7 @@ function watchTime({ object }: Sighting, id: ObjectId, annotation: string, other
   });
 }
 
-function beginRun(first: Sighting, id: ObjectId, options: RolloutOptions, now: number): Run {
+function beginRun(first: StatefulSetState, id: ObjectId, options: RolloutOptions, now: number): Run {
   if (textAt(first.object, "spec", "updateStrategy", "type") === "OnDelete") {
     throw new Failure("canary-on-delete", {
       message: `${fullName(id)} has the update strategy OnDelete`,
@@ -90,7 +90,7 @@ function beginRun(first: Sighting, id: ObjectId, options: RolloutOptions, now: n
 }
 
 /** The next step, and the pods that would follow it. */
-function dryRunSteps({ observed }: Sighting, { state, message, action }: Step): RolloutStep[] {
+function dryRunSteps({ observed }: StatefulSetState, { state, message, action }: Step): RolloutStep[] {
   const outdated =
     action === "end"
       ? []

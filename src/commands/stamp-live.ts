@@ -3,21 +3,21 @@ import type { Connection } from "../cluster/kubeconfig.js";
 import { Reader } from "../cluster/read.js";
 import { getSources } from "../cluster/snapshot.js";
 import { type Wanted, wantedIn } from "../core/graph/resolve.js";
-import { isFound } from "../core/live/objects.js";
+import { isFound } from "../core/objects/live.js";
 import { fullName, idKey } from "../core/names.js";
-import { type Purpose, survey } from "../core/pipeline.js";
-import { examine, type Examined, type Gathered } from "./examine.js";
+import { type PipelineOptions, readGraph } from "../core/pipeline.js";
+import { stampTargets, type StampedTarget, type DeployedTarget } from "./load.js";
 
 /** Builds the graph, fetches what it lacks, and runs the pipeline again: the core never calls out. */
-export function examineLive(
-  targets: readonly Gathered[],
+export function stampTargetsLive(
+  targets: readonly DeployedTarget[],
   connection: Connection,
-  purpose: Purpose,
-): Promise<Examined[]> {
+  purpose: PipelineOptions,
+): Promise<StampedTarget[]> {
   return withCluster(connection, async (cluster) => {
     const inCluster = (wanted: Wanted): Wanted => ({ ...wanted, namespace: wanted.namespace || cluster.namespace });
     const lacking = targets
-      .flatMap(({ deployed, spec }) => survey(deployed, spec.settings).nodes)
+      .flatMap(({ deployed, spec }) => readGraph(deployed, spec.settings).nodes)
       .filter(({ leftOut }) => !leftOut)
       .flatMap(({ workload, uses }) =>
         uses
@@ -28,7 +28,8 @@ export function examineLive(
     const denied = lacking.find((wanted) => fetched.get(idKey(wanted)) === "forbidden");
     if (denied)
       throw cluster.failure(`forbids reading ${fullName(denied)}`, "grant get on it, or leave it out with --ignore");
-    const fallback: Purpose["fallback"] = (wanted) => [fetched.get(idKey(inCluster(wanted)))].find(isFound)?.source;
-    return examine(targets, { ...purpose, fallback });
+    const fallback: PipelineOptions["fallback"] = (wanted) =>
+      [fetched.get(idKey(inCluster(wanted)))].find(isFound)?.source;
+    return stampTargets(targets, { ...purpose, fallback });
   });
 }

@@ -1,15 +1,22 @@
 import { Failure } from "../core/diagnostic.js";
 import { joinStreams } from "../core/edits/join.js";
 import { splice } from "../core/edits/splice.js";
-import { editsOf, type Purpose } from "../core/pipeline.js";
-import { type CheckReport } from "../core/reports/check.js";
+import { editsOf, type PipelineOptions } from "../core/pipeline.js";
+import { type CheckReport } from "../core/check/report.js";
 import type { Connection } from "../cluster/kubeconfig.js";
-import { isRendered } from "../io/load.js";
-import type { Replacement } from "../io/write.js";
+import { isRendered } from "../targets/load.js";
+import type { Replacement } from "../system/write.js";
 import { checkTarget, joinChecks } from "./check.js";
-import { diagnosticsOf, examine, type Examined, gather, type Gathered, type Job } from "./examine.js";
+import {
+  diagnosticsOf,
+  stampTargets,
+  type StampedTarget,
+  loadTargets,
+  type DeployedTarget,
+  type CommandOptions,
+} from "./load.js";
 
-export interface StampJob extends Job {
+export interface StampOptions extends CommandOptions {
   /** Take the sources that the input lacks from this cluster. */
   readonly live?: Connection | undefined;
 }
@@ -18,16 +25,18 @@ export interface Printed extends Pick<CheckReport, "diagnostics"> {
   readonly output: string | Buffer;
 }
 
-export async function examineForStamps(
-  targets: readonly Gathered[],
-  { live }: StampJob,
-  purpose: Purpose = {},
-): Promise<Examined[]> {
-  return live ? (await import("./stamp-live.js")).examineLive(targets, live, purpose) : examine(targets, purpose);
+export async function stampTargetsMaybeLive(
+  targets: readonly DeployedTarget[],
+  { live }: StampOptions,
+  purpose: PipelineOptions = {},
+): Promise<StampedTarget[]> {
+  return live
+    ? (await import("./stamp-live.js")).stampTargetsLive(targets, live, purpose)
+    : stampTargets(targets, purpose);
 }
 
 /** One input comes out in its own encoding; several become one UTF-8 stream of those that hold manifests. */
-export function stampedStream(targets: readonly Examined[]): Printed {
+export function stampedStream(targets: readonly StampedTarget[]): Printed {
   const diagnostics = diagnosticsOf(targets.map(({ analysis }) => analysis));
   const texts = targets.flatMap(({ deployed, analysis }) => {
     const edits = editsOf(analysis);
@@ -43,7 +52,7 @@ export interface Written extends CheckReport {
   readonly files: readonly string[];
 }
 
-function replacementsOf({ inputs, analysis }: Examined): Replacement[] {
+function replacementsOf({ inputs, analysis }: StampedTarget): Replacement[] {
   const edits = editsOf(analysis);
   return inputs.flatMap((input) => {
     const { name, path, text, encode } = input;
@@ -53,9 +62,9 @@ function replacementsOf({ inputs, analysis }: Examined): Replacement[] {
 }
 
 /** Under `strict`, a warning leaves every file as it is. */
-export async function stampFiles(job: StampJob): Promise<Written> {
+export async function stampFiles(job: StampOptions): Promise<Written> {
   if (job.kustomize !== undefined || job.paths.includes("-")) throw nowhereToWrite();
-  const targets = await examineForStamps(await gather(job), job, { inPlace: true });
+  const targets = await stampTargetsMaybeLive(await loadTargets(job), job, { inPlace: true });
   const checks = await Promise.all(targets.map(checkTarget));
   const report = joinChecks(checks);
   if (job.strict && report.diagnostics.length > 0) return { ...report, files: [] };
@@ -63,7 +72,7 @@ export async function stampFiles(job: StampJob): Promise<Written> {
   const plain = targets.filter(({ spec }) => !isRendered(spec));
   if (plain.some(({ inputs }) => inputs.some(({ path }) => path === undefined))) throw nowhereToWrite();
   const replacements = [...plain.flatMap(replacementsOf), ...checks.flatMap(({ replacement }) => replacement ?? [])];
-  (await import("../io/write.js")).replaceFiles(replacements);
+  (await import("../system/write.js")).replaceFiles(replacements);
   return { ...report, files: [...new Set(replacements.map(({ name }) => name))] };
 }
 

@@ -5,16 +5,16 @@ import { Reader } from "../cluster/read.js";
 import { listWorkloads, takeSnapshot } from "../cluster/snapshot.js";
 import { getOrAdd } from "../core/collections.js";
 import { type Diagnostic, warning } from "../core/diagnostic.js";
-import { finding, forbidden } from "../core/live/finding.js";
-import { type Answer, isFound } from "../core/live/objects.js";
-import { type Subject, subjectFromManifests, subjectsFromCluster } from "../core/live/subjects.js";
+import { finding, forbidden } from "../core/verify/finding.js";
+import { type Answer, isFound } from "../core/objects/live.js";
+import { type Expectation, expectationFromManifests, expectationsFromCluster } from "../core/verify/expectations.js";
 import type { ObjectId } from "../core/names.js";
-import { kindTable } from "../core/objects/kinds.js";
+import { kindTable } from "../core/kinds/workloads.js";
 import type { Workload } from "../core/objects/workload.js";
-import type { Analysis } from "../core/pipeline.js";
-import { type VerifyReport, verifyReport } from "../core/reports/verify.js";
+import type { StampedGraph } from "../core/pipeline.js";
+import { type VerifyReport, verifyReport } from "../core/verify/report.js";
 import { checkSettings, type Settings } from "../core/settings.js";
-import { diagnosticsOf } from "./examine.js";
+import { diagnosticsOf } from "./load.js";
 
 export interface Verification extends Connection {
   /** Keep looking for this many milliseconds, until all is in step. */
@@ -23,7 +23,7 @@ export interface Verification extends Connection {
   readonly onProgress?: (report: VerifyReport) => void;
 }
 
-function withoutLive(id: ObjectId, settings: Settings, answer: "missing" | "forbidden"): Subject {
+function withoutLive(id: ObjectId, settings: Settings, answer: "missing" | "forbidden"): Expectation {
   const only =
     answer === "forbidden"
       ? forbidden(`list ${id.kind.toLowerCase()}s in ${id.namespace || "all namespaces"}`)
@@ -31,14 +31,14 @@ function withoutLive(id: ObjectId, settings: Settings, answer: "missing" | "forb
           message: "it is not in the cluster",
           remedy: "apply the manifests, or check the namespace and the context",
         });
-  return { id, settings, findings: [only], probes: [] };
+  return { id, settings, findings: [only], lookups: [] };
 }
 
-async function manifestSubjects(
+async function manifestExpectations(
   reader: Reader,
-  analyses: readonly Analysis[],
+  analyses: readonly StampedGraph[],
   defaultNamespace: string,
-): Promise<Subject[]> {
+): Promise<Expectation[]> {
   const lists = new Map<string, Promise<Answer<Map<string, Workload>>>>();
   const liveTwin = async ({ row, id }: Workload): Promise<Answer<Workload>> => {
     const namespace = id.namespace || defaultNamespace;
@@ -48,24 +48,28 @@ async function manifestSubjects(
     });
     return isFound(byName) ? (byName.get(id.name) ?? "missing") : byName;
   };
-  const subjects = analyses.flatMap(({ stampings, settings }) =>
+  const expectations = analyses.flatMap(({ stampings, settings }) =>
     stampings
       .filter(({ node }) => !node.leftOut && node.workload.pods.length > 0)
       .map(async (stamping) => {
-        const lacks = ({ id }: Workload, answer: "missing" | "forbidden"): Subject =>
+        const lacks = ({ id }: Workload, answer: "missing" | "forbidden"): Expectation =>
           withoutLive({ ...id, namespace: id.namespace || defaultNamespace }, settings, answer);
         const { node } = stamping;
         const [holder, runner] = await Promise.all([liveTwin(node.workload), liveTwin(node.runner)]);
         if (!isFound(holder)) return lacks(node.workload, holder);
         return isFound(runner)
-          ? subjectFromManifests(stamping, { holder, runner }, settings)
+          ? expectationFromManifests(stamping, { holder, runner }, settings)
           : lacks(node.runner, runner);
       }),
   );
-  return Promise.all(subjects);
+  return Promise.all(expectations);
 }
 
-async function clusterSubjects(reader: Reader, settings: Settings, namespaces: readonly string[]): Promise<Subject[]> {
+async function clusterExpectations(
+  reader: Reader,
+  settings: Settings,
+  namespaces: readonly string[],
+): Promise<Expectation[]> {
   const kinds = kindTable(settings);
   const scopes = kinds.rows
     .filter((row) => !kinds.whyNot(row))
@@ -74,7 +78,7 @@ async function clusterSubjects(reader: Reader, settings: Settings, namespaces: r
     scopes.map(async (scope) => ({ ...scope, listed: await listWorkloads(reader, scope.row, scope.namespace) })),
   );
   return [
-    ...subjectsFromCluster(
+    ...expectationsFromCluster(
       lists.flatMap(({ listed }) => (isFound(listed) ? listed : [])),
       settings,
     ),
@@ -92,16 +96,16 @@ function mayPassLater({ workloads }: VerifyReport): boolean {
 
 function verify(
   options: Verification,
-  subjectsOf: (reader: Reader, cluster: Cluster) => Promise<Subject[]>,
-  diagnostics: (subjects: readonly Subject[]) => Diagnostic[],
+  expectationsOf: (reader: Reader, cluster: Cluster) => Promise<Expectation[]>,
+  diagnostics: (expectations: readonly Expectation[]) => Diagnostic[],
 ): Promise<VerifyReport> {
   const deadline = Date.now() + (options.wait ?? 0);
   return withCluster(options, async (cluster) => {
     const reader = new Reader(cluster);
     for (;;) {
       const started = Date.now();
-      const subjects = await subjectsOf(reader, cluster);
-      const report = verifyReport(subjects, await takeSnapshot(reader, subjects), diagnostics(subjects));
+      const expectations = await expectationsOf(reader, cluster);
+      const report = verifyReport(expectations, await takeSnapshot(reader, expectations), diagnostics(expectations));
       const now = Date.now();
       if (now >= deadline || !mayPassLater(report)) return report;
       options.onProgress?.(report);
@@ -111,10 +115,10 @@ function verify(
   });
 }
 
-export function verifyManifests(analyses: readonly Analysis[], options: Verification): Promise<VerifyReport> {
+export function verifyManifests(analyses: readonly StampedGraph[], options: Verification): Promise<VerifyReport> {
   return verify(
     options,
-    (reader, { namespace }) => manifestSubjects(reader, analyses, namespace),
+    (reader, { namespace }) => manifestExpectations(reader, analyses, namespace),
     () => diagnosticsOf(analyses),
   );
 }
@@ -140,7 +144,7 @@ export function verifyCluster(
   });
   return verify(
     options,
-    (reader, cluster) => clusterSubjects(reader, settings, namespacesOf(settings, options.allNamespaces, cluster)),
-    (subjects) => (subjects.length === 0 ? [nothing] : []),
+    (reader, cluster) => clusterExpectations(reader, settings, namespacesOf(settings, options.allNamespaces, cluster)),
+    (expectations) => (expectations.length === 0 ? [nothing] : []),
   );
 }

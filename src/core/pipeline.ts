@@ -8,28 +8,32 @@ import { readKustomizations } from "./graph/kustomizations.js";
 import { setAsideUnrendered } from "./graph/unrendered.js";
 import type { Input } from "./input.js";
 import { shortName } from "./names.js";
-import { kindTable } from "./objects/kinds.js";
+import { kindTable } from "./kinds/workloads.js";
 import { isEncrypted, type Objects, readObjects } from "./objects/read.js";
 import { checkSettings, type Settings } from "./settings.js";
-import { type Stamping, stampingOf } from "./stamps/changes.js";
+import { type Stamping, stampingOf } from "./stamps/stamping.js";
 
-export interface Purpose extends Pick<GraphContext, "fallback"> {
+export interface PipelineOptions extends Pick<GraphContext, "fallback"> {
   /** Also show the workloads that are never stamped. */
   readonly everyKind?: boolean;
   /** The stamps are meant for the files themselves, not for a copy on its way to the cluster. */
   readonly inPlace?: boolean;
 }
 
-export interface Survey extends Graph {
+export interface InputGraph extends Graph {
   readonly objects: Objects;
   readonly settings: Settings;
 }
 
-export interface Analysis extends Survey {
+export interface StampedGraph extends InputGraph {
   readonly stampings: readonly Stamping[];
 }
 
-export function survey(inputs: readonly Input[], settings: Settings, { everyKind, fallback }: Purpose = {}): Survey {
+export function readGraph(
+  inputs: readonly Input[],
+  settings: Settings,
+  { everyKind, fallback }: PipelineOptions = {},
+): InputGraph {
   checkSettings(settings);
   let size = 0;
   const tooLarge = inputs.find(({ text }) => (size += text.length) > MAX_INPUT_BYTES);
@@ -54,12 +58,16 @@ function noManifests([first, second]: readonly Input[]): Diagnostic {
   });
 }
 
-export function analyse(inputs: readonly Input[], settings: Settings, purpose: Purpose = {}): Analysis {
-  const surveyed = survey(inputs, settings, purpose);
-  const stampings = surveyed.nodes.map((node) => {
+export function computeStamps(
+  inputs: readonly Input[],
+  settings: Settings,
+  purpose: PipelineOptions = {},
+): StampedGraph {
+  const graph = readGraph(inputs, settings, purpose);
+  const stampings = graph.nodes.map((node) => {
     const stamping = stampingOf(node, settings);
     const { id, value, place } = node.workload;
-    const inSopsFile = purpose.inPlace && place?.input.path !== undefined && surveyed.objects.withSops.has(place.input);
+    const inSopsFile = purpose.inPlace && place?.input.path !== undefined && graph.objects.withSops.has(place.input);
     if (stamping.changes.length === 0 || !(inSopsFile || isEncrypted(value))) return stamping;
     const message = `${shortName(id)} is not stamped, as an edit would break the SOPS MAC of its file`;
     return {
@@ -68,10 +76,10 @@ export function analyse(inputs: readonly Input[], settings: Settings, purpose: P
       diagnostics: [warning("sops-file", { message, hint: "move it to a file of its own", place })],
     };
   });
-  const diagnostics = distinct([...surveyed.diagnostics, ...stampings.flatMap((stamping) => stamping.diagnostics)]);
-  return { ...surveyed, stampings, diagnostics };
+  const diagnostics = distinct([...graph.diagnostics, ...stampings.flatMap((stamping) => stamping.diagnostics)]);
+  return { ...graph, stampings, diagnostics };
 }
 
-export function editsOf({ stampings }: Analysis): Map<Input, Edit[]> {
+export function editsOf({ stampings }: StampedGraph): Map<Input, Edit[]> {
   return editWorkloads(stampings.map(({ node, changes }) => ({ workload: node.workload, changes })));
 }

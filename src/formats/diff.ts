@@ -3,7 +3,7 @@ import { diffArrays } from "diff";
 import { getOrAdd } from "../core/collections.js";
 import { type Edit, inOrder, splice } from "../core/edits/splice.js";
 import { countBelow, type Input, lineStarts } from "../core/input.js";
-import type { Range } from "../core/reports/secret-ranges.js";
+import type { Range } from "../core/edits/secret-ranges.js";
 import { inert, visible } from "./terminal.js";
 
 const CONTEXT = 3;

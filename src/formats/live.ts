@@ -1,10 +1,10 @@
 // The reports of the commands that talk to a cluster.
 import { type Diagnostic, errorDiagnostic } from "../core/diagnostic.js";
-import type { Finding } from "../core/live/finding.js";
+import type { Finding } from "../core/verify/finding.js";
 import { fullName, type ObjectId, shortName } from "../core/names.js";
-import { type MigrateReport, WAVE_FINALIZER } from "../core/reports/migrate.js";
-import type { RolloutReport, RolloutStep } from "../core/reports/rollout.js";
-import { outOfStep, type VerifyReport } from "../core/reports/verify.js";
+import { type MigrateReport, WAVE_FINALIZER } from "../core/compat/wave-leftovers.js";
+import type { RolloutReport, RolloutStep } from "../core/canary/report.js";
+import { outOfStep, type VerifyReport } from "../core/verify/report.js";
 import { type Blocks, code, diagnosticsMarkdown, table } from "./markdown.js";
 import { counted, lines } from "./terminal.js";
 

@@ -1,9 +1,9 @@
 import type { Diagnostic } from "../core/diagnostic.js";
 import { shortName } from "../core/names.js";
-import { type CheckReport, describeChanges } from "../core/reports/check.js";
-import type { GraphObject } from "../core/reports/graph.js";
-import type { Cause, PlanReport, Restart } from "../core/reports/plan.js";
-import type { FieldDifference } from "../core/reports/template-diff.js";
+import { type CheckReport, describeChanges } from "../core/check/report.js";
+import type { GraphObject } from "../core/graph-report/report.js";
+import type { Cause, PlanReport, Restart } from "../core/plan/report.js";
+import type { FieldDifference } from "../core/plan/template-diff.js";
 import { counted, inert, visible } from "./terminal.js";
 import { planHeadline, titleOf, UNSTABLE_HEADING } from "./text.js";
 

@@ -1,5 +1,5 @@
 import { getOrAdd } from "../core/collections.js";
-import type { GraphReport } from "../core/reports/graph.js";
+import type { GraphReport } from "../core/graph-report/report.js";
 import { visible } from "./terminal.js";
 import { keysText, titleOf } from "./text.js";
 

@@ -1,5 +1,5 @@
 import { printBlock } from "../core/edits/print.js";
-import { liveId } from "../core/live/objects.js";
+import { liveId } from "../core/objects/live.js";
 import type { Fields } from "../core/value.js";
 
 function yamlOf(fields: Fields, indent: number): string {

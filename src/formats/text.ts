@@ -1,10 +1,10 @@
 // Reports for people at a terminal.
 import { groupBy } from "../core/collections.js";
 import { fullName, idKey, shortName } from "../core/names.js";
-import { type CheckReport, describeChanges } from "../core/reports/check.js";
-import type { GraphObject, GraphReport, GraphUse, GraphWorkload } from "../core/reports/graph.js";
-import type { Cause, PlanReport, Restart } from "../core/reports/plan.js";
-import type { FieldDifference } from "../core/reports/template-diff.js";
+import { type CheckReport, describeChanges } from "../core/check/report.js";
+import type { GraphObject, GraphReport, GraphUse, GraphWorkload } from "../core/graph-report/report.js";
+import type { Cause, PlanReport, Restart } from "../core/plan/report.js";
+import type { FieldDifference } from "../core/plan/template-diff.js";
 import { counted, lines } from "./terminal.js";
 
 export function titleOf(object: Pick<GraphObject, "kind" | "namespace" | "name" | "target">): string {

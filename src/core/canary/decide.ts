@@ -1,7 +1,7 @@
 // The canary's state machine: from what is observed and the time to the next step. docs/canary.md has it as a table.
 import { formatDuration } from "../duration.js";
-import type { PodState } from "../live/objects.js";
-import { CANARY_PARTITION } from "../objects/kinds.js";
+import type { PodState } from "../objects/live.js";
+import { CANARY_PARTITION } from "../kinds/workloads.js";
 import type { Observed, RolloutRecord, State } from "./observe.js";
 
 export interface Run {
@@ -21,7 +21,7 @@ export type Step = { readonly state: State; readonly message: string } & (
 );
 
 /** The pods at one moment. */
-interface Census {
+interface PodSummary {
   readonly isUp: (pod: PodState | undefined) => boolean;
   /** The index of the pod that the controller waits for, or -1. */
   readonly down: number;
@@ -33,16 +33,16 @@ interface Census {
   readonly nameAt: (index: number) => string;
 }
 
-function censusOf(
+function summarizePods(
   { pods, parallel, minReadySeconds, updateRevision, name, firstOrdinal }: Observed,
   now: number,
-): Census {
+): PodSummary {
   const upAt = (pod: PodState | undefined): number => {
     if (pod?.readySince === undefined || pod.terminating) return Infinity;
     // The server cuts times to whole seconds, so the pod may be up to one second younger.
     return minReadySeconds === 0 ? 0 : pod.readySince + (minReadySeconds + 1) * 1000;
   };
-  const isUp: Census["isUp"] = (pod) => upAt(pod) <= now;
+  const isUp: PodSummary["isUp"] = (pod) => upAt(pod) <= now;
   return {
     isUp,
     down: parallel ? pods.findLastIndex((pod) => !isUp(pod)) : pods.findIndex((pod) => !isUp(pod)),
@@ -96,9 +96,9 @@ export function decide(observed: Observed, run: Run, now: number): Step {
   };
   if (!observed.settled) return awaitController();
 
-  const census = censusOf(observed, now);
+  const summary = summarizePods(observed, now);
   const endedMeanwhile = hasEnded(record) && (record?.startedAt !== run.beganOn?.startedAt || !hasEnded(run.beganOn));
-  if (census.down === -1 && census.outdated === -1) {
+  if (summary.down === -1 && summary.outdated === -1) {
     // Under the hold, a pod that is deleted comes back on the current revision.
     if (observed.currentRevision !== revision) return awaitController();
     const message = `all ${observed.pods.length} pods run ${revision}`;
@@ -127,17 +127,17 @@ export function decide(observed: Observed, run: Run, now: number): Step {
     };
 
   const canaryDeadline =
-    active.loweredAt && !census.canaryUp ? Date.parse(active.loweredAt) + run.canaryWatchTime : Infinity;
+    active.loweredAt && !summary.canaryUp ? Date.parse(active.loweredAt) + run.canaryWatchTime : Infinity;
   if (now >= Math.min(deadline, canaryDeadline)) {
     const limit =
       now >= canaryDeadline
         ? `canary watch time of ${formatDuration(run.canaryWatchTime)}`
         : `update watch time of ${formatDuration(run.updateWatchTime)}`;
-    const index = census.down === -1 ? census.outdated : census.down;
-    const why = census.down === -1 ? "is not updated yet" : whyDown(observed.pods[index]);
-    return fail(active, `the ${limit} has passed, and ${census.nameAt(index)} ${why}`, census.nameAt(index));
+    const index = summary.down === -1 ? summary.outdated : summary.down;
+    const why = summary.down === -1 ? "is not updated yet" : whyDown(observed.pods[index]);
+    return fail(active, `the ${limit} has passed, and ${summary.nameAt(index)} ${why}`, summary.nameAt(index));
   }
-  return advance(observed, active, census, { now, until: Math.min(deadline, canaryDeadline, census.nextUp) });
+  return advance(observed, active, summary, { now, until: Math.min(deadline, canaryDeadline, summary.nextUp) });
 }
 
 function fail(record: RolloutRecord, reason: string, pod?: string): Step {
@@ -152,14 +152,14 @@ function fail(record: RolloutRecord, reason: string, pod?: string): Step {
 function advance(
   observed: Observed,
   record: RolloutRecord,
-  census: Census,
+  summary: PodSummary,
   { now, until }: { now: number; until: number },
 ): Step {
   const { pods, partition, parallel, currentRevision, updateRevision } = observed;
-  const { down, outdated, nameAt } = census;
+  const { down, outdated, nameAt } = summary;
   const wait = (message: string): Step => ({ action: "wait", until, state: record.state, message });
   const lowerTo = (index: number): Step => {
-    const state = census.canaryUp ? "Rollout" : "Canary";
+    const state = summary.canaryUp ? "Rollout" : "Canary";
     const loweredAt = record.loweredAt ?? new Date(now).toISOString();
     return {
       action: "write",

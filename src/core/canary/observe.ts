@@ -1,5 +1,5 @@
 // Reads a live StatefulSet and its pods into what the state machine needs.
-import { controllerUid, podState, type PodState, uidOf } from "../live/objects.js";
+import { controllerUid, podState, type PodState, uidOf } from "../objects/live.js";
 import { PARTITION } from "../stamps/canary-hold.js";
 import { type Fields, listAt, numberAt, textAt, type Value } from "../value.js";
 

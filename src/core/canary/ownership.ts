@@ -1,7 +1,7 @@
 // Changing the partition makes us its field manager. Left so, server-side apply and Helm 4 conflict with us, and a
 // hold that is dropped from the manifest stays for ever. So each change is followed by handing the field back.
 import { PARTITION } from "../stamps/canary-hold.js";
-import { withChanges } from "../stamps/change.js";
+import { withChanges } from "../field-change.js";
 import { type Fields, listAt, textAt, type Value, valueAt } from "../value.js";
 import { type Owner, recordOf } from "./observe.js";
 

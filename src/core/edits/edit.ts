@@ -4,9 +4,9 @@ import { parse } from "../documents/parse.js";
 import type { Document } from "../documents/split.js";
 import type { Input } from "../input.js";
 import type { Workload } from "../objects/workload.js";
-import { type FieldChange, withChanges } from "../stamps/change.js";
+import { type FieldChange, withChanges } from "../field-change.js";
 import { readsAs } from "./prove.js";
-import { reconcile } from "./reconcile.js";
+import { editsToMatch } from "./match.js";
 import type { Edit } from "./splice.js";
 
 function lineEndNear({ input: { text }, start, end }: Document, at: number): string {
@@ -19,7 +19,7 @@ function lineEndNear({ input: { text }, start, end }: Document, at: number): str
 export function editDocument(document: Document, changes: readonly FieldChange[]): Edit[] {
   const parsed = parse(document);
   const want = withChanges(parsed.value, changes) ?? null;
-  const edits = reconcile(parsed, want).map((edit) => {
+  const edits = editsToMatch(parsed, want).map((edit) => {
     const [start, end] = [parsed.placeAt(edit.start).offset, parsed.placeAt(edit.end).offset];
     return { start, end, text: edit.text.replaceAll("\n", () => lineEndNear(document, start)) };
   });

@@ -1,6 +1,6 @@
 import { type Diagnostic, warning } from "../diagnostic.js";
 import { shortName } from "../names.js";
-import type { KindTable } from "../objects/kinds.js";
+import type { KindTable } from "../kinds/workloads.js";
 import type { Source } from "../objects/source.js";
 import type { Workload } from "../objects/workload.js";
 import type { Settings } from "../settings.js";
@@ -9,7 +9,7 @@ import { type Kustomizations, readKustomizations } from "./kustomizations.js";
 import { followTemplateRefs, missingWorkload, type Policy, policyOf } from "./policy.js";
 import { finalNames } from "./renames.js";
 import { SourceIndex } from "./resolve.js";
-import { type Surroundings, type Use, usesOf } from "./uses.js";
+import { type UseContext, type Use, usesOf } from "./uses.js";
 
 export interface GraphNode extends Policy {
   readonly uses: readonly Use[];
@@ -21,7 +21,7 @@ export interface Graph {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-export interface GraphContext extends Pick<Surroundings, "fallback"> {
+export interface GraphContext extends Pick<UseContext, "fallback"> {
   readonly settings: Settings;
   readonly kinds: KindTable;
   readonly kustomizations?: Kustomizations;
@@ -34,7 +34,7 @@ export function buildGraph(
   const { settings, kinds, fallback, kustomizations = readKustomizations([]) } = context;
   const diagnostics = sources.flatMap((source) => annotationWarnings(source, "source"));
   const warn = (diagnostic: Diagnostic): void => void diagnostics.push(diagnostic);
-  const around = {
+  const useContext = {
     settings,
     kustomizations,
     fallback,
@@ -49,7 +49,7 @@ export function buildGraph(
     const policy = policyOf(workload, runners.get(workload) ?? workload, settings, kinds);
     if (policy.leftOut?.cause !== "scope") workloadWarnings(policy).forEach(warn);
     if (!policy.leftOut && withoutTemplate.has(workload)) warn(missingWorkload(workload));
-    const quietly = policy.leftOut ? { ...around, warn: () => undefined } : around;
+    const quietly = policy.leftOut ? { ...useContext, warn: () => undefined } : useContext;
     // Node 20 gives an object a shape of its own if a new field follows a spread, which slows all that reads it.
     return { uses: workload.pods.flatMap((pod) => usesOf(policy, pod, quietly)), ...policy };
   });

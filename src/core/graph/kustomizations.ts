@@ -9,7 +9,7 @@ import { goRegex } from "../regex.js";
 import { child, fieldsAt, isList, listAt, textAt, type Value } from "../value.js";
 
 /** A generator or patch that decides a source's content. */
-export interface Touch {
+export interface KustomizeChange {
   readonly how: "generated" | "patched";
   /** The folder to build. */
   readonly by: string;
@@ -20,7 +20,7 @@ interface Kustomization {
   readonly label: string;
   /** Paths of files and of other kustomizations' folders. */
   readonly includes: readonly string[];
-  readonly touches: readonly Touch[];
+  readonly changes: readonly KustomizeChange[];
   readonly rename: (name: string) => string;
 }
 
@@ -31,7 +31,7 @@ export interface Kustomizations {
   readonly embedded: ReadonlySet<string>;
   /** The folder of a kustomization that builds this file. */
   readonly builderOf: (path: string | undefined) => string | undefined;
-  readonly touchOn: (source: ObjectId, paths: readonly (string | undefined)[]) => Touch | undefined;
+  readonly changeTo: (source: ObjectId, paths: readonly (string | undefined)[]) => KustomizeChange | undefined;
 }
 
 export const KUSTOMIZATION_FILE = /(?:^|\/)(?:kustomization\.ya?ml|Kustomization)$/;
@@ -51,7 +51,7 @@ function texts(list: readonly Value[]): string[] {
 }
 
 /** Selectors by label are not weighed: taking a source for patched only costs a warning. */
-function selects(selector: Value | undefined, fallbackKind?: string): Touch["covers"] {
+function selects(selector: Value | undefined, fallbackKind?: string): KustomizeChange["covers"] {
   const [kind, name] = [textAt(selector, "kind") ?? fallbackKind, textAt(selector, "name")].map((pattern) =>
     pattern ? goRegex(`^(?:${pattern})$`) : undefined,
   );
@@ -70,7 +70,7 @@ export function readKustomizations(inputs: readonly Input[]): Kustomizations {
     const pathOf = (relative: string): string => posix.join(posix.dirname(input.path ?? ""), relative, ".");
     const load = (entry: string): Value[] =>
       valuesIn(entry.includes("\n") ? { name: "", text: entry } : files.get(pathOf(entry)));
-    const patched = (covers: Touch["covers"]): Touch => ({ how: "patched", by: label, covers });
+    const patched = (covers: KustomizeChange["covers"]): KustomizeChange => ({ how: "patched", by: label, covers });
     const transformers = texts(listAt(settings, "transformers")).flatMap(load);
 
     const patchEntries = [
@@ -100,9 +100,10 @@ export function readKustomizations(inputs: readonly Input[]): Kustomizations {
       .flatMap((entry) => (isList(entry) ? entry : [entry]))
       .flatMap((entry) => listAt(entry, "targets").map((target) => patched(selects(fieldsAt(target, "select")))));
     const byGenerators = GENERATORS.flatMap(([field, generatedKind]) =>
-      listAt(settings, field).map((generator): Touch => {
+      listAt(settings, field).map((generator): KustomizeChange => {
         for (const file of texts(listAt(generator, "files"))) embedded.add(pathOf(file.slice(file.indexOf("=") + 1)));
-        const covers: Touch["covers"] = (kind, name) => kind === generatedKind && name === textAt(generator, "name");
+        const covers: KustomizeChange["covers"] = (kind, name) =>
+          kind === generatedKind && name === textAt(generator, "name");
         return (textAt(generator, "behavior") ?? "create") === "create"
           ? { how: "generated", by: label, covers }
           : patched(covers);
@@ -111,7 +112,7 @@ export function readKustomizations(inputs: readonly Input[]): Kustomizations {
     return {
       label,
       includes: ["resources", "bases", "components"].flatMap((field) => texts(listAt(settings, field))).map(pathOf),
-      touches: [...byPatches, ...byReplacements, ...byGenerators],
+      changes: [...byPatches, ...byReplacements, ...byGenerators],
       rename: (name) => `${textAt(settings, "namePrefix") ?? ""}${name}${textAt(settings, "nameSuffix") ?? ""}`,
     };
   };
@@ -122,11 +123,11 @@ export function readKustomizations(inputs: readonly Input[]): Kustomizations {
     patches,
     embedded,
     builderOf: (path) => builds.get(path)?.at(-1)?.[0]?.label,
-    touchOn: ({ kind, name }, paths) => {
+    changeTo: ({ kind, name }, paths) => {
       for (const build of paths.flatMap((path) => builds.get(path) ?? [])) {
         const names = [...new Set([name, ...build.map(({ rename }) => rename(name))])];
         const touch = build
-          .flatMap(({ touches }) => touches)
+          .flatMap(({ changes }) => changes)
           .find(({ covers }) => names.some((each) => covers(kind, each)));
         if (touch) return touch;
       }

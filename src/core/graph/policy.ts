@@ -2,7 +2,7 @@
 import { groupBy } from "../collections.js";
 import { type Diagnostic, warning } from "../diagnostic.js";
 import { matchesAny, type ObjectId, shortName } from "../names.js";
-import type { Hold, KindTable } from "../objects/kinds.js";
+import type { Hold, KindTable } from "../kinds/workloads.js";
 import { type Annotations, groupOf } from "../objects/manifest.js";
 import type { Reference } from "../objects/references.js";
 import type { Source } from "../objects/source.js";
@@ -10,8 +10,8 @@ import type { Workload } from "../objects/workload.js";
 import type { Settings } from "../settings.js";
 import { fieldsAt, textAt, valueAt } from "../value.js";
 import { type Controls, controlsOf } from "./controls.js";
-import { type Reloader, reloaderOf, reloaderVeto, usesReloader, whyReloaderSkips } from "./reloader.js";
-import { usesWave } from "./wave.js";
+import { type Reloader, reloaderOf, reloaderVeto, usesReloader, whyReloaderSkips } from "../compat/reloader.js";
+import { usesWave } from "../compat/wave.js";
 
 export interface Policy {
   readonly workload: Workload;

@@ -8,13 +8,21 @@ import { isCredential, isEnv, type Reference, wholeSource } from "../objects/ref
 import type { Content, Source } from "../objects/source.js";
 import type { PodTemplate, Workload } from "../objects/workload.js";
 import type { Settings } from "../settings.js";
-import type { Kustomizations, Touch } from "./kustomizations.js";
+import type { Kustomizations, KustomizeChange } from "./kustomizations.js";
 import { type Candidate, type Policy, sourceControls, whyIgnored } from "./policy.js";
-import { type Reloader, reloaderOf } from "./reloader.js";
+import { type Reloader, reloaderOf } from "../compat/reloader.js";
 import { getsHashSuffix } from "./renames.js";
 import { type Resolution, type SourceIndex, type Wanted, wantedIn } from "./resolve.js";
-import { NO_VIEW, type Selection, selectionOf, selectsNothing, type View, viewOf, withIngredients } from "./view.js";
-import { waveExtras } from "./wave.js";
+import {
+  NO_VIEW,
+  type Selection,
+  selectionOf,
+  selectsNothing,
+  type View,
+  viewOf,
+  withTemplateSources,
+} from "./view.js";
+import { waveExtras } from "../compat/wave.js";
 
 export interface Use extends Candidate {
   readonly pod: PodTemplate;
@@ -26,12 +34,12 @@ export interface Use extends Candidate {
   readonly view: View;
   /** Why the view is unknown or ignored. */
   readonly reason?: string;
-  readonly touch?: Touch;
+  readonly touch?: KustomizeChange;
 }
 
 type Verdict = Pick<Use, "state" | "reason" | "touch"> & { readonly view?: View };
 
-export interface Surroundings {
+export interface UseContext {
   readonly settings: Settings;
   readonly index: SourceIndex;
   readonly kustomizations: Kustomizations;
@@ -41,24 +49,24 @@ export interface Surroundings {
   readonly warn: (diagnostic: Diagnostic) => void;
 }
 
-export function usesOf(policy: Policy, pod: PodTemplate, around: Surroundings): Use[] {
+export function usesOf(policy: Policy, pod: PodTemplate, context: UseContext): Use[] {
   const reloader = reloaderOf(policy.annotations, pod.annotations);
   const references = [
     ...pod.references.map((reference) => {
-      const name = around.finalName(reference.source, policy.workload);
+      const name = context.finalName(reference.source, policy.workload);
       return name === reference.source.name ? reference : { ...reference, source: { ...reference.source, name } };
     }),
-    ...declaredReferences(policy, reloader, around),
+    ...declaredReferences(policy, reloader, context),
   ];
   const bySource = groupBy(references, ({ source }) => `${source.kind}/${source.namespace ?? ""}/${source.name}`);
-  return [...bySource.values()].flatMap((group) => usesOfSource(group, { policy, pod, reloader }, around));
+  return [...bySource.values()].flatMap((group) => usesOfSource(group, { policy, pod, reloader }, context));
 }
 
 /** The sources that annotations add. */
 function declaredReferences(
   { workload, annotations, controls }: Policy,
   reloader: Reloader,
-  { index, warn }: Surroundings,
+  { index, warn }: UseContext,
 ): Reference[] {
   const { id, place } = workload;
   const declare = (source: SourceName, holder: string): Reference =>
@@ -90,7 +98,7 @@ interface User {
   readonly reloader: Reloader;
 }
 
-function lookUp(wanted: Wanted, from: string | undefined, { index, fallback }: Surroundings): Resolution {
+function lookUp(wanted: Wanted, from: string | undefined, { index, fallback }: UseContext): Resolution {
   const resolution = index.find(wanted, from);
   const live = resolution.tie ? undefined : fallback?.(wanted);
   return live && !resolution.sources.some((source) => source.content()) ? { sources: [live] } : resolution;
@@ -99,13 +107,13 @@ function lookUp(wanted: Wanted, from: string | undefined, { index, fallback }: S
 function usesOfSource(
   references: readonly [Reference, ...Reference[]],
   { policy, pod, reloader }: User,
-  around: Surroundings,
+  context: UseContext,
 ): Use[] {
-  const { settings, kustomizations, warn } = around;
+  const { settings, kustomizations, warn } = context;
   const [{ source: name, place }] = references;
   const from = policy.workload.place?.input.path;
   const wanted = wantedIn(policy.workload.id.namespace, name);
-  const { sources, tie, warnings = [] } = lookUp(wanted, from, around);
+  const { sources, tie, warnings = [] } = lookUp(wanted, from, context);
   const selection = selectionOf(references, policy.controls.reloadsFiles ?? false);
 
   const useOf = (source: Source | undefined): Use => {
@@ -134,7 +142,7 @@ function usesOfSource(
     if (policy.leftOut) return use({ state: "unknown" });
 
     const touch =
-      kustomizations.touchOn(wanted, [from, source?.place?.input.path]) ?? overlayTie(tie, from, kustomizations);
+      kustomizations.changeTo(wanted, [from, source?.place?.input.path]) ?? overlayTie(tie, from, kustomizations);
     if (touch) {
       const reason = `it is ${touch.how} by Kustomize`;
       const message = `${shortName(wanted)} is skipped for ${shortName(policy.workload.id)}, as ${reason}`;
@@ -143,13 +151,13 @@ function usesOfSource(
     }
     if (tie) throw ambiguous(references[0], tie);
     warnings.forEach(warn);
-    if (!source) return use(absent(wanted, references, around));
+    if (!source) return use(absent(wanted, references, context));
     const content = source.content();
     if (!content) return use({ state: "unknown", reason: "the manifest does not decide its content" });
     const ingredient = (named: SourceName): Source | undefined =>
-      around.index.find({ ...named, namespace: source.id.namespace }, source.place?.input.path).sources[0];
+      context.index.find({ ...named, namespace: source.id.namespace }, source.place?.input.path).sources[0];
     const view = viewOf(content, selection, sourceControls(source, settings).ignoreKeys);
-    return use({ state: "seen", view: withIngredients(view, content, ingredient) });
+    return use({ state: "seen", view: withTemplateSources(view, content, ingredient) });
   };
 
   const uses = sources.length > 0 ? sources.map(useOf) : [useOf(undefined)];
@@ -175,7 +183,7 @@ function overlayTie(
   tie: Resolution["tie"],
   from: string | undefined,
   { builderOf }: Kustomizations,
-): Touch | undefined {
+): KustomizeChange | undefined {
   const [by, other] = tie?.map((source) => builderOf(source.place?.input.path)) ?? [];
   const inOverlays = by !== undefined && other !== undefined && by !== other && builderOf(from) !== undefined;
   return inOverlays ? { how: "patched", by, covers: () => true } : undefined;
@@ -197,7 +205,7 @@ function ambiguous({ source, place }: Reference, tie: readonly [Source, Source])
   return new Failure("ambiguous-source", { ...problem, message: `${shortName(source)} ${problem.message}`, place });
 }
 
-function absent(wanted: Wanted, references: readonly Reference[], { settings, index, warn }: Surroundings): Verdict {
+function absent(wanted: Wanted, references: readonly Reference[], { settings, index, warn }: UseContext): Verdict {
   if (matchesAny(settings.external, wanted)) return { state: "unknown", reason: "it is external" };
   const required = references.find((reference) => !reference.optional && !isCredential(reference));
   if (!required) return { state: "seen" };

@@ -55,7 +55,7 @@ export function viewOf(content: Content, selection: Selection, ignoreKeys: reado
 }
 
 /** A producer's template may stand in another source, whose keys then join the view. */
-export function withIngredients(
+export function withTemplateSources(
   view: View,
   { madeFrom = [] }: Content,
   find: (name: SourceName) => Source | undefined,

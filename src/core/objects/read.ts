@@ -3,10 +3,10 @@ import { peek, type Peek } from "../documents/peek.js";
 import { type Document, split, textOf } from "../documents/split.js";
 import type { Input } from "../input.js";
 import { type Fields, isFields } from "../value.js";
-import type { Kind, KindTable } from "./kinds.js";
+import type { Kind, KindTable } from "../kinds/workloads.js";
 import { groupOf, type Manifest } from "./manifest.js";
-import { detached, manifestsOf } from "./manifests.js";
-import { findProducer, PRODUCERS, readProducts } from "./producers.js";
+import { detached, manifestsOf } from "./from-document.js";
+import { findProducer, PRODUCERS, readProducts } from "../kinds/producers.js";
 import { isPlainKind, type PlainKind, readSource, type Source } from "./source.js";
 import { readWorkload, type Workload } from "./workload.js";
 

@@ -3,7 +3,7 @@ import { groupBy } from "../collections.js";
 import type { Place } from "../input.js";
 import type { SourceKind, SourceName } from "../names.js";
 import { fieldsAt, type Path, textAt, valueAt } from "../value.js";
-import type { PodPaths } from "./kinds.js";
+import type { PodPaths } from "../kinds/workloads.js";
 import { itemPaths, type Manifest, readFields, readFlag, readText } from "./manifest.js";
 
 export type Via = "env" | "envFrom" | "volume" | "projected" | "csi" | "imagePullSecret" | "driver" | "annotation";

@@ -1,7 +1,7 @@
 import type { Place } from "../input.js";
 import type { ObjectId } from "../names.js";
 import { type Fields, isEmpty, type Path, valueAt } from "../value.js";
-import type { Kind, PodPaths } from "./kinds.js";
+import type { Kind, PodPaths } from "../kinds/workloads.js";
 import { type Annotations, type Manifest, readAnnotations, readFields, readId } from "./manifest.js";
 import { readReferences, type Reference } from "./references.js";
 

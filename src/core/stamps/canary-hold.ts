@@ -1,9 +1,9 @@
 import { Failure } from "../diagnostic.js";
 import type { Policy } from "../graph/policy.js";
 import { shortName } from "../names.js";
-import { CANARY_PARTITION } from "../objects/kinds.js";
+import { CANARY_PARTITION } from "../kinds/workloads.js";
 import { type Path, valueAt } from "../value.js";
-import type { Change } from "./change.js";
+import type { Change } from "../field-change.js";
 
 export const STRATEGY_TYPE: Path = ["spec", "updateStrategy", "type"];
 export const PARTITION: Path = ["spec", "updateStrategy", "rollingUpdate", "partition"];

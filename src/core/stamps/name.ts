@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import type { SourceKind, SourceName } from "../names.js";
-import { PRODUCERS } from "../objects/producers.js";
+import { PRODUCERS } from "../kinds/producers.js";
 
 const LONGEST_NAME = 63;
 const DOMAIN = ".rollstamp/";

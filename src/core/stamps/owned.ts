@@ -1,9 +1,9 @@
 // The fields that rollstamp may write. A committed patch that held any other would hide later edits of it.
-import { WAVE_HASH } from "../graph/wave.js";
+import { WAVE_HASH } from "../compat/wave.js";
 import { equal } from "../value.js";
 import { PARTITION, STRATEGY_TYPE } from "./canary-hold.js";
-import type { FieldChange } from "./change.js";
-import { isChecksum } from "./changes.js";
+import type { FieldChange } from "../field-change.js";
+import { isChecksum } from "./stamping.js";
 import { parseStampKey } from "./name.js";
 
 export function isOwnedChange({ path, value }: FieldChange): boolean {

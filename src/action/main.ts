@@ -1,0 +1,116 @@
+// The GitHub Action: inputs become a command line, and the outcome becomes annotations, outputs and a summary.
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { parseArgsStringToArgv } from "string-argv";
+import { Failure } from "../core/diagnostic.js";
+import { idOf } from "../core/names.js";
+import { numberAt, textAt, type Value } from "../core/value.js";
+import { annotations, workflowCommand } from "../formats/github.js";
+import { json } from "../formats/json.js";
+import { type Blocks, diagnosticsMarkdown, fit } from "../formats/markdown.js";
+import { lines } from "../formats/terminal.js";
+import { dispatch } from "../cli/dispatch.js";
+import { type Invocation, parseArguments } from "../cli/flags.js";
+import { diagnosticOf, type Summary } from "../cli/outcome.js";
+import { keepComment } from "./comment.js";
+
+const ACTION_COMMANDS = ["check", "stamp", "plan", "verify", "rollout"];
+const LARGEST_SUMMARY = 1024 * 1024;
+
+function print(text: string | Buffer): void {
+  process.stdout.write(text);
+}
+
+function input(name: string): string {
+  return (process.env[`INPUT_${name.toUpperCase()}`] ?? "").trim();
+}
+
+function appendTo(variable: "GITHUB_OUTPUT" | "GITHUB_STEP_SUMMARY", text: string): void {
+  const file = process.env[variable];
+  if (file) appendFileSync(file, text);
+}
+
+function eventPayload(): Value {
+  const file = process.env.GITHUB_EVENT_PATH;
+  return file && existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as Value) : null;
+}
+
+function baseOf(event: Value): string {
+  const base =
+    input("base") ||
+    (textAt(event, "pull_request", "base", "sha") ??
+      textAt(event, "merge_group", "base_sha") ??
+      textAt(event, "before"));
+  // A push that creates a branch has only zeros before it.
+  if (base && !/^0+$/.test(base)) return base;
+  throw new Failure("no-base", { message: "this event has no base to compare with", hint: "set the input base" });
+}
+
+function invocationOf(event: Value): Invocation {
+  const command = input("command") || "check";
+  if (!ACTION_COMMANDS.includes(command)) {
+    throw new Failure("usage", {
+      message: `"${command}" is not a command of this action`,
+      hint: `use ${ACTION_COMMANDS.join(", ")}`,
+    });
+  }
+  const args = parseArgsStringToArgv(input("args").replace(/(^|\s)(--[\w-]+)=(?=["'])/g, "$1$2 "));
+  const paths = input("paths")
+    .split("\n")
+    .flatMap((line) => (existsSync(line.trim()) ? line.trim() : parseArgsStringToArgv(line)));
+  const invocation = parseArguments([
+    command,
+    ...(command === "stamp" ? ["--write"] : []),
+    ...(command === "plan" && !args.some((arg) => arg.startsWith("--base")) ? [`--base=${baseOf(event)}`] : []),
+    ...["kustomize", "namespace", "config"].flatMap((name) => (input(name) ? `--${name}=${input(name)}` : [])),
+    ...args,
+    ...(paths.length > 0 ? ["--", ...paths] : []),
+  ]);
+  if (typeof invocation !== "string") return invocation;
+  throw new Failure("usage", { message: "args asks for help or the version", hint: "remove that flag" });
+}
+
+function publish({ workloads, markdown }: Omit<Summary, "findings">): void {
+  appendTo(
+    "GITHUB_OUTPUT",
+    `changed=${workloads.length > 0}\ncount=${workloads.length}\nworkloads=${json(workloads.map(idOf), 0)}`,
+  );
+  appendTo("GITHUB_STEP_SUMMARY", fit(markdown, LARGEST_SUMMARY));
+}
+
+async function comment(event: Value, markdown: Blocks): Promise<void> {
+  const number = numberAt(event, "pull_request", "number");
+  if (number === undefined)
+    return print(workflowCommand("notice", "No comment is written, as this is not a pull request."));
+  const { GITHUB_API_URL: apiUrl = "https://api.github.com", GITHUB_REPOSITORY: repository = "" } = process.env;
+  const refusal = await keepComment(
+    { apiUrl, repository, number, token: input("github-token"), key: input("comment-key") },
+    markdown,
+  );
+  if (refusal === undefined) return;
+  const why = "A pull request from a fork has a read-only token; any other needs pull-requests: write.";
+  print(workflowCommand("notice", `The plan is in the job summary only, as GitHub answered ${refusal}. ${why}`));
+}
+
+async function main(): Promise<number> {
+  try {
+    // Not trimmed: the key must be the same bytes as the CLI would take.
+    if (input("secret-key")) process.env.ROLLSTAMP_SECRET_KEY = process.env["INPUT_SECRET-KEY"];
+    const event = eventPayload();
+    const invocation = invocationOf(event);
+    const progress = { line: (text: string) => print(lines([text])), status: () => undefined };
+    const { output, notes = [], diagnostics, summary, status } = await dispatch(invocation, "folder", progress);
+    print(output);
+    print(lines(notes) + annotations([...(summary?.findings ?? []), ...diagnostics]));
+    if (summary) publish(summary);
+    if (summary && invocation.command === "plan" && input("comment").toLowerCase() === "true")
+      await comment(event, summary.markdown);
+    return status;
+  } catch (error) {
+    const diagnostics = [diagnosticOf(error)];
+    print(annotations(diagnostics));
+    appendTo("GITHUB_STEP_SUMMARY", fit(["\n### rollstamp failed\n", ...diagnosticsMarkdown(diagnostics)]));
+    return 2;
+  }
+}
+
+void main().then((status) => process.stdout.write("", () => process.exit(status)));

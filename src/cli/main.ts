@@ -1,0 +1,104 @@
+#!/usr/bin/env node
+import { appendFileSync } from "node:fs";
+import { type Diagnostic, errorDiagnostic, Failure } from "../core/diagnostic.js";
+import { didYouMean } from "../core/near-miss.js";
+import { diagnosticsText, inert, lines } from "../formats/terminal.js";
+import { reasonOf } from "../system/files.js";
+import { dispatch } from "./dispatch.js";
+import { COMMANDS, type Flags, parseArguments } from "./flags.js";
+import { diagnosticOf, type Outcome, type Progress } from "./outcome.js";
+import { isTerminal, STDERR, STDIN, STDOUT, tryToWrite, writeAll } from "./stdio.js";
+
+const CLEAR_LINE = "\r\x1b[K";
+
+function progressFor({ quiet }: Flags): Progress {
+  const status = (text: string): void => {
+    if (quiet || !isTerminal(STDERR)) return;
+    tryToWrite(STDERR, CLEAR_LINE + inert(text).slice(0, (process.stderr.columns || 80) - 1));
+  };
+  const line = (text: string, isResult: boolean): void => {
+    status("");
+    if (isResult || !quiet) tryToWrite(isResult ? STDOUT : STDERR, lines([text]));
+  };
+  return { status, line };
+}
+
+/** Read from the bare arguments, as Helm 4 leaves no other trace of a mistake in them. */
+function logFileIn(args: readonly string[]): string | undefined {
+  const at = args.findLastIndex((arg) => /^--log-file(=|$)/.test(arg));
+  return at === -1 ? undefined : args[at]?.slice("--log-file=".length) || args[at + 1];
+}
+
+function log(file: string | undefined, diagnostics: readonly Diagnostic[]): void {
+  try {
+    if (file !== undefined) appendFileSync(file, diagnosticsText(diagnostics));
+  } catch (error) {
+    throw new Failure("cannot-write", {
+      message: `the log file ${file} cannot be written: ${reasonOf(error)}`,
+      hint: "check --log-file",
+    });
+  }
+}
+
+async function tell(diagnostics: readonly Diagnostic[], notes: readonly string[] = []): Promise<void> {
+  if (diagnostics.length + notes.length === 0) return;
+  const colour = isTerminal(STDERR) && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  tryToWrite(STDERR, diagnosticsText(diagnostics, colour) + lines(notes));
+  if (diagnostics.length > 0 && !isTerminal(STDERR))
+    (await import("./helm-terminal.js")).tellTerminalUnderHelm(diagnosticsText(diagnostics));
+}
+
+/** `stamp` is the default command, so a misspelt or misplaced one looks like a missing file. */
+function explained(error: unknown, [first = ""]: readonly string[]): Diagnostic {
+  const diagnostic = diagnosticOf(error);
+  if (diagnostic.code !== "cannot-read") return diagnostic;
+  if (Object.hasOwn(COMMANDS, diagnostic.file)) return { ...diagnostic, hint: "put the command before the flags" };
+  const hint = diagnostic.file === first && didYouMean(first, Object.keys(COMMANDS));
+  return hint ? { ...diagnostic, hint } : diagnostic;
+}
+
+async function outcomeOf(args: readonly string[]): Promise<Outcome> {
+  let flags: Flags = {};
+  try {
+    const invocation = parseArguments(args.length === 0 && isTerminal(STDIN) ? ["--help"] : args);
+    if (typeof invocation === "string") return { output: invocation, diagnostics: [], status: 0 };
+    flags = invocation.flags;
+    const progress = progressFor(flags);
+    const outcome = await dispatch(invocation, isTerminal(STDIN) ? "nothing" : "stdin", progress).finally(() => {
+      if (flags.wait !== undefined || invocation.command === "rollout") progress.status("");
+    });
+    log(flags.logFile, outcome.diagnostics);
+    return flags.quiet
+      ? { ...outcome, notes: [], diagnostics: outcome.diagnosticsAreFatal ? outcome.diagnostics : [] }
+      : outcome;
+  } catch (error) {
+    const diagnostics = [explained(error, args)];
+    try {
+      log(logFileIn(args), diagnostics);
+    } catch {
+      // The first fault is the one to tell.
+    }
+    const isForMachines = ["json", "github", "sarif"].includes(flags.format ?? "");
+    const shown = isForMachines
+      ? (await import("./present.js")).present({ report: { diagnostics }, text: () => "" }, flags.format)
+      : undefined;
+    return { output: shown?.output ?? "", diagnostics, status: 2 };
+  }
+}
+
+async function main(args: readonly string[]): Promise<number> {
+  const { output, diagnostics, notes, status } = await outcomeOf(args);
+  await tell(diagnostics);
+  try {
+    writeAll(STDOUT, output);
+  } catch (error) {
+    const message = `the output is incomplete: ${reasonOf(error)}`;
+    await tell([errorDiagnostic("cannot-write", { message, hint: "do not apply it" })]);
+    return 2;
+  }
+  await tell([], notes);
+  return status;
+}
+
+// All is written by now, and a credential plugin that hangs must not keep the process alive.
+void main(process.argv.slice(2)).then((status) => process.exit(status));

@@ -1,0 +1,39 @@
+// The standard streams by their descriptors. Node's own stream objects cost a small run a tenth of its time.
+import { fstatSync, writeSync } from "node:fs";
+import { errorCode, pauseForPipe } from "../system/files.js";
+
+export const [STDIN, STDOUT, STDERR] = [0, 1, 2];
+
+export function isTerminal(descriptor: number): boolean {
+  try {
+    const mayBe = process.platform === "win32" || fstatSync(descriptor).isCharacterDevice();
+    return mayBe && process.getBuiltinModule("node:tty").isatty(descriptor);
+  } catch {
+    return false;
+  }
+}
+
+/** A closed pipe is no fault: the reader has all that it wants. */
+export function writeAll(descriptor: number, content: string | Buffer): void {
+  // A Windows console takes UTF-8 only through the stream.
+  if (isTerminal(descriptor)) return void (descriptor === STDOUT ? process.stdout : process.stderr).write(content);
+  const bytes = typeof content === "string" ? Buffer.from(content) : content;
+  for (let at = 0; at < bytes.length;) {
+    try {
+      at += writeSync(descriptor, bytes, at);
+    } catch (error) {
+      if (errorCode(error) === "EPIPE") return;
+      if (errorCode(error) !== "EAGAIN") throw error;
+      pauseForPipe();
+    }
+  }
+}
+
+/** For what must not stop the job if it cannot be written, as a rollout's log. */
+export function tryToWrite(descriptor: number, text: string): void {
+  try {
+    writeAll(descriptor, text);
+  } catch {
+    // There is nowhere left to say so.
+  }
+}

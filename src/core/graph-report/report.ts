@@ -1,0 +1,81 @@
+import { byBytes, uniqueBy } from "../collections.js";
+import type { Diagnostic } from "../diagnostic.js";
+import type { GraphNode } from "../graph/graph.js";
+import type { Use } from "../graph/uses.js";
+import { idKey, idOf, matchesPattern, type ObjectId } from "../names.js";
+import type { InputGraph } from "../pipeline.js";
+import { located } from "../check/report.js";
+
+export interface GraphUse {
+  readonly source: ObjectId;
+  readonly found: boolean;
+  /** `null` is the whole source. */
+  readonly keys: readonly string[] | null;
+  /** `holder` is the container, volume or annotation that the reference stands in. */
+  readonly references: readonly { readonly via: string; readonly holder: string; readonly optional: boolean }[];
+  readonly producer?: ObjectId;
+  /** Why it has no bearing on the stamps. */
+  readonly leftOut?: string;
+}
+
+export interface GraphObject extends ObjectId {
+  readonly file: string;
+  readonly line: number;
+  readonly target?: string;
+}
+
+export interface GraphWorkload extends GraphObject {
+  readonly uses: readonly GraphUse[];
+  /** Why it is not stamped. */
+  readonly reason?: string;
+}
+
+export interface GraphReport {
+  readonly workloads: readonly GraphWorkload[];
+  /** The workloads that are not stamped. */
+  readonly leftOut: readonly GraphWorkload[];
+  /** The sources that no workload references. */
+  readonly unused: readonly GraphObject[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+function keysOf({ selection, state, source, view }: Use): string[] | null {
+  if (selection.allText) return null;
+  const known = state === "seen" && source && !source.content()?.indivisible;
+  return [...new Set(known ? view.keys() : selection.keys.map(({ key }) => key))].sort(byBytes);
+}
+
+function describeUse(use: Use): GraphUse {
+  const references = use.references.map(({ via, holder, optional }) => ({ via, holder, optional }));
+  return {
+    source: idOf(use.id),
+    found: use.source !== undefined,
+    keys: keysOf(use),
+    references: uniqueBy(references, ({ via, holder }) => `${via} ${holder}`),
+    ...(use.source?.producer && { producer: idOf(use.source.producer) }),
+    ...(use.reason && { leftOut: use.reason }),
+  };
+}
+
+function sourcesBehind({ id, source }: Use): ObjectId[] {
+  const ingredients = source?.producer ? (source.content()?.madeFrom ?? []) : [];
+  return [id, ...ingredients.map(({ kind, name }) => ({ kind, namespace: id.namespace, name }))];
+}
+
+/** With `source`, a `KIND/GLOB` pattern, only what concerns the sources that it matches. */
+export function graphReport({ nodes, sources, diagnostics }: InputGraph, source?: string): GraphReport {
+  const asked = (id: ObjectId): boolean => source === undefined || matchesPattern(source, id);
+  const describe = ({ workload, uses, leftOut }: GraphNode): GraphWorkload => ({
+    ...located(workload),
+    ...(leftOut && { reason: leftOut.reason }),
+    uses: uses.filter(({ id }) => asked(id)).map(describeUse),
+  });
+  const all = nodes.map(describe).filter(({ uses }) => source === undefined || uses.length > 0);
+  const used = new Set(nodes.flatMap(({ uses }) => uses.flatMap(sourcesBehind)).map(idKey));
+  return {
+    workloads: all.filter(({ reason }) => !reason),
+    leftOut: all.filter(({ reason }) => reason),
+    unused: sources.filter(({ id }) => asked(id) && !used.has(idKey(id))).map(located),
+    diagnostics,
+  };
+}

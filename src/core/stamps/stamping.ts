@@ -1,0 +1,140 @@
+// What each workload should carry, against what it does carry.
+import { byBytes, groupBy } from "../collections.js";
+import { type Diagnostic, Failure, warning } from "../diagnostic.js";
+import type { GraphNode } from "../graph/graph.js";
+import { holdOf, type Policy } from "../graph/policy.js";
+import type { Use } from "../graph/uses.js";
+import type { View } from "../graph/view.js";
+import { usesWave, WAVE_HASH } from "../compat/wave.js";
+import { shortName } from "../names.js";
+import type { Hold } from "../kinds/workloads.js";
+import type { PodTemplate } from "../objects/workload.js";
+import type { Settings } from "../settings.js";
+import { type Fields, fieldsAt } from "../value.js";
+import { holdChanges, wantsCanary } from "./canary-hold.js";
+import { type Change, withChanges } from "../field-change.js";
+import { KEYED, stampOf } from "./hash.js";
+import { parseStampKey, possibleKeys, stampKey } from "./name.js";
+import { waveHash } from "../compat/wave-hash.js";
+
+export interface Stamping {
+  readonly node: GraphNode;
+  readonly changes: readonly Change[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export function stampsOn(annotations: Readonly<Record<string, unknown>>): Map<string, string> {
+  return new Map(
+    Object.entries(annotations).flatMap(([key, value]) => (parseStampKey(key) ? [[key, String(value)]] : [])),
+  );
+}
+
+export function keyOf({ source, name }: Use): string {
+  return stampKey(source?.prefix ?? name.kind.toLowerCase(), name);
+}
+
+export function takesWaveHash({ workload, annotations }: Policy, { compat }: Settings): boolean {
+  return compat === "wave" && Boolean(workload.row.knownToWave) && usesWave(annotations);
+}
+
+export function isChecksum(annotation: string): boolean {
+  return annotation.startsWith("checksum/");
+}
+
+export function stampedValue({ node, changes }: Pick<Stamping, "node" | "changes">): Fields {
+  return fieldsAt(withChanges(node.workload.value, changes));
+}
+
+/** What keeps a changed template from the pods, unless it is the hold that `rollout` lifts. */
+export function unwantedHold(node: GraphNode): Hold | undefined {
+  if (wantsCanary(node)) return undefined;
+  if (node.runner !== node.workload || node.leftOut) return holdOf(node.runner);
+  return holdOf({ ...node.workload, value: stampedValue({ node, changes: holdChanges(node) }) });
+}
+
+export function stampingOf(node: GraphNode, settings: Settings): Stamping {
+  const { workload, leftOut } = node;
+  if (leftOut && leftOut.cause !== "disabled") return { node, changes: [], diagnostics: [] };
+  const diagnostics: Diagnostic[] = [];
+  let isStamped = false;
+
+  const changes = workload.pods.flatMap((pod) => {
+    const uses = leftOut ? [] : node.uses.filter((use) => use.pod === pod);
+    const wave = !leftOut && takesWaveHash(node, settings) ? waveHash(workload, uses, settings) : undefined;
+    diagnostics.push(...(wave?.diagnostics ?? []));
+    const wanted = wave ? new Map(wave.hash ? [[WAVE_HASH, wave.hash]] : []) : wantedStamps(pod, uses, settings);
+    isStamped ||= wanted.size > 0;
+    return annotationChanges(node, pod, wanted, settings);
+  });
+
+  const hold = isStamped ? unwantedHold(node) : undefined;
+  if (hold) {
+    const message = `a new stamp will not restart the pods of ${shortName(node.runner.id)}, as ${hold.reason}`;
+    diagnostics.push(warning("will-not-roll", { message, hint: hold.remedy, place: node.runner.place }));
+  }
+  return { node, changes: [...changes, ...holdChanges(node)], diagnostics };
+}
+
+function wantedStamps(pod: PodTemplate, uses: readonly Use[], { secretKey }: Settings): Map<string, string> {
+  const wanted = new Map<string, string>();
+  const kept = uses.filter(({ state }) => state === "unknown").flatMap(({ name }) => possibleKeys(name));
+  const present = stampsOn(pod.annotations);
+  for (const key of kept) {
+    const stamp = present.get(key);
+    if (stamp !== undefined) wanted.set(key, stamp);
+  }
+  // A base that an overlay changes is stamped after the build. Stamps that it already has are still kept true.
+  const isBase = uses.some(({ touch }) => touch?.how === "patched");
+  for (const [key, view] of viewsByKey(uses)) {
+    const isSecret = key.startsWith("secret.");
+    const stamp = stampOf(view, isSecret ? secretKey : undefined);
+    if (stamp === undefined || (isBase && !present.has(key))) continue;
+    if (isSecret && !secretKey && present.get(key)?.startsWith(KEYED)) throw keyRequired(key, uses);
+    wanted.set(key, stamp);
+  }
+  return wanted;
+}
+
+/** Uses share a key when two producers of one kind fill a Secret, or a producer makes two things of one name. */
+function viewsByKey(uses: readonly Use[]): Map<string, View> {
+  const seen = uses.filter(({ state }) => state === "seen");
+  const origin = ({ id, source }: Use): string => `${id.kind} ${source?.producer?.name ?? ""}`;
+  return new Map(
+    [...groupBy(seen, keyOf)].map(([key, sharing]) => {
+      if (sharing.length === 1) return [key, sharing[0].view];
+      const entries = sharing.flatMap((use) =>
+        [...use.view].map(([name, value]) => [`${origin(use)} ${name}`, value] as const),
+      );
+      return [key, new Map(entries)];
+    }),
+  );
+}
+
+function keyRequired(key: string, uses: readonly Use[]): Failure {
+  return new Failure("key-required", {
+    message: `${key} is a keyed stamp, but no key is given`,
+    hint: "set ROLLSTAMP_SECRET_KEY or pass --secret-key-file; to stop using a key, remove the stamp",
+    place: uses.find((use) => keyOf(use) === key)?.references[0]?.place,
+  });
+}
+
+function annotationChanges(
+  { workload, uses }: GraphNode,
+  pod: PodTemplate,
+  wanted: ReadonlyMap<string, string>,
+  settings: Settings,
+): Change[] {
+  const present = fieldsAt(workload.value, ...pod.paths.annotations);
+  const dropsChecksums = settings.dropChecksums && wanted.size > 0;
+  const unwanted = Object.keys(present).filter(
+    (key) => !wanted.has(key) && (parseStampKey(key) ?? (dropsChecksums && isChecksum(key))),
+  );
+  const outdated = [...wanted.keys()].filter((key) => pod.annotations[key] !== wanted.get(key)).sort(byBytes);
+  if (unwanted.length + outdated.length === 0) return [];
+  const sources = new Map(uses.map((use) => [keyOf(use), shortName(use.id)]));
+  return [...unwanted, ...outdated].map((key) => ({
+    subject: sources.get(key) ?? key.replace(".rollstamp/", "/"),
+    path: [...pod.paths.annotations, key],
+    value: wanted.get(key),
+  }));
+}

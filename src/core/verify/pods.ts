@@ -1,0 +1,67 @@
+// Whether a workload's pods carry its template's stamps.
+import { groupBy } from "../collections.js";
+import { holdOf } from "../graph/policy.js";
+import { WAVE_HASH } from "../compat/wave.js";
+import { CANARY_PARTITION } from "../kinds/workloads.js";
+import type { Workload } from "../objects/workload.js";
+import { PARTITION } from "../stamps/canary-hold.js";
+import { stampsOn } from "../stamps/stamping.js";
+import { type Fields, fieldsAt, textAt, valueAt } from "../value.js";
+import { type Finding, finding } from "./finding.js";
+import { controllerUid, podState, uidOf } from "../objects/live.js";
+
+/** Running pods by the uid of the workload that owns them. Selectors overlap, so they cannot tell. */
+export function podsByOwner(
+  pods: readonly Fields[],
+  replicaSets: readonly Fields[],
+): Map<string | undefined, Fields[]> {
+  const ownerOf = new Map(replicaSets.map((set) => [uidOf(set), controllerUid(set)]));
+  const running = pods.filter((pod) => !["Succeeded", "Failed"].includes(textAt(pod, "status", "phase") ?? ""));
+  return groupBy(running, (pod) => ownerOf.get(controllerUid(pod) ?? "") ?? controllerUid(pod));
+}
+
+function signature(annotations: Fields): string {
+  return JSON.stringify([[...stampsOn(annotations)].sort(), annotations[WAVE_HASH]]);
+}
+
+/** `runner` owns the pods, and is `holder` unless it borrows its template. */
+export function stalePods(holder: Workload, runner: Workload, pods: readonly Fields[]): Finding[] {
+  const current = new Set(holder.pods.map(({ annotations }) => signature(annotations)));
+  const stale = pods.filter((pod) => !current.has(signature(fieldsAt(pod, "metadata", "annotations")))).map(podState);
+  if (stale.length === 0) return [];
+  const names = stale.map(({ name }) => name).sort();
+  const report = (rollout: Finding["rollout"], why: string, remedy: string): Finding[] => [
+    finding("pods-stale", {
+      pods: names,
+      rollout,
+      message: `${names.length} of ${pods.length} pods run an old stamp: ${why}`,
+      remedy,
+    }),
+  ];
+
+  const { row, id, value } = runner;
+  if (row.ordered && valueAt(value, PARTITION) === CANARY_PARTITION) {
+    return report(
+      "held",
+      "the rollout is held by the canary's partition",
+      `run: rollstamp rollout statefulset/${id.name} -n ${id.namespace}`,
+    );
+  }
+  const hold = holdOf(runner);
+  if (hold) return report("held", `the rollout is held, as ${hold.reason}`, hold.remedy);
+  // A StatefulSet waits for a broken pod even when its template has been fixed.
+  const blocking = row.ordered ? stale.find(({ crashing }) => crashing) : undefined;
+  if (blocking) {
+    const why = `the rollout is stuck on ${blocking.name} (${blocking.crashing}), which is broken and outdated`;
+    return report("stuck", why, `run: kubectl delete pod ${blocking.name} -n ${id.namespace}`);
+  }
+  const outdated = new Set(names);
+  const broken = pods.map(podState).find(({ name, crashing }) => crashing && !outdated.has(name));
+  if (!broken) return report("in-progress", "a rollout is in progress", "wait for it, as with --wait 5m");
+  const afterwards = row.ordered ? `, then run: kubectl delete pod ${broken.name} -n ${id.namespace}` : "";
+  return report(
+    "stuck",
+    `the rollout is stuck on ${broken.name} (${broken.crashing})`,
+    `fix or revert the change and apply it${afterwards}`,
+  );
+}

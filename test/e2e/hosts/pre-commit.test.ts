@@ -1,0 +1,59 @@
+import { beforeAll, expect, test } from "vitest";
+import { configMap, envFrom, expectedStamp, stampsIn, stream, workload } from "../../support/manifests.js";
+import { cloneOfProject, edit, folder, git, ok, read, repository, ROOT } from "../../support/run.js";
+import { run, snapshot, snippet, tool, write } from "../../support/run.js";
+
+const env = { PRE_COMMIT_HOME: folder() };
+const READER = stream(workload("app", { container: envFrom("c") }));
+let config;
+beforeAll(async () => {
+  const project = await cloneOfProject();
+  await git(project, "tag", "v0.1.0");
+  config = snippet("docs/pre-commit.md", "repos:").replace("https://github.com/OWNER/rollstamp", project);
+});
+
+async function hooked(id) {
+  const cwd = await repository(
+    {
+      ".pre-commit-config.yaml": config.replace("id: rollstamp", `id: ${id}`),
+      "plain/config.yaml": stream(configMap("c", { a: "old" })),
+      "plain/app.yaml": READER,
+      "values.yaml": "a: 1\n",
+      "shop.yaml": "",
+      ".github/workflows/ci.yml": "on: push\n",
+    },
+    "examples",
+  );
+  await ok(run(tool("pre-commit", "preCommit"), ["install"], { cwd, env }));
+  write(cwd, { "plain/untracked.yaml": READER });
+  edit(cwd, "plain/config.yaml", "old", "new");
+  await git(cwd, "add", "plain/config.yaml");
+  return cwd;
+}
+const tryCommit = (cwd, ...args) => run("git", ["commit", "-m", "change", ...args], { cwd, env });
+
+test("staging only a ConfigMap fixes the Deployment in another file, and nothing else", async () => {
+  const cwd = await hooked("rollstamp");
+  const before = snapshot(cwd);
+  expect(before["kustomize/base/web.yaml"]).toBe(read(ROOT, "examples/kustomize/base/web.yaml"));
+  expect(await tryCommit(cwd)).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/git add .*plain\/app\.yaml/),
+  });
+  expect({ ...snapshot(cwd), "plain/app.yaml": READER }).toEqual(before);
+
+  await ok(tryCommit(cwd, "--all"));
+  expect(await git(cwd, "show", "--name-only", "--format=")).toBe("plain/app.yaml\nplain/config.yaml\n");
+  const committed = await git(cwd, "show", "HEAD:plain/app.yaml");
+  expect(stampsIn(committed).app).toEqual({ "configmap.rollstamp/c": expectedStamp({ a: "new" }) });
+});
+
+test("rollstamp-check stops the commit, and edits nothing", async () => {
+  const cwd = await hooked("rollstamp-check");
+  const before = snapshot(cwd);
+  expect(await tryCommit(cwd)).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/plain\/app\.yaml.*deployment\/app/),
+  });
+  expect(snapshot(cwd)).toEqual(before);
+});

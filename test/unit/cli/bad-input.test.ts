@@ -1,0 +1,115 @@
+import { describe, expect, test } from "vitest";
+import { configMap, envFrom, envFromSecret, stampsIn, stream, workload } from "../../support/manifests.js";
+import { folder, ok, report, rollstamp, shell, snapshot } from "../../support/run.js";
+
+const READER = stream(workload("app", { container: envFromSecret("s") }));
+const withSecret = (body) => `apiVersion: v1\nkind: Secret\nmetadata:\n  name: s\n${body}\n${READER}`;
+
+function expectRefusal({ status, stdout, stderr }, pattern) {
+  expect(stderr).toMatch(pattern);
+  expect(stderr).toMatch(/^[^\n]+; [^\n]+\n$/);
+  expect([status, stdout]).toEqual([2, ""]);
+}
+
+describe("a bad file gets one line with its place, shows no value, and nothing is written", () => {
+  test.each([
+    ["an open quote", withSecret('stringData:\n  p: "hunter2'), /^bad\.yaml:[67]:\d+: error\[bad-syntax\]/],
+    ["a tab", withSecret("stringData:\n\tp: hunter2"), /^bad\.yaml:6:\d+: error\[bad-syntax\]/],
+    ["a colon in a value", withSecret("stringData:\n  p: hunter2: x"), /^bad\.yaml:6:\d+: error\[bad-syntax\]/],
+    ["a value read as an alias", withSecret("stringData:\n  p: *hunter2"), /^bad\.yaml:6:6: error\[bad-syntax\]/],
+    ["a bad escape", withSecret('stringData:\n  p: "\\hunter2"'), /^bad\.yaml:6:\d+: error\[bad-syntax\]/],
+    ["a bad block header", withSecret("stringData:\n  p: |hunter2"), /^bad\.yaml:6:\d+: error\[bad-syntax\]/],
+    ["bad base64", withSecret("data:\n  p: hunter2!"), /^bad\.yaml:6:3: error\[bad-base64\]/],
+    ["a number", withSecret("stringData:\n  p: 2718281"), /^bad\.yaml:6:3: error\[bad-value\]/],
+    ["a boolean", withSecret("stringData:\n  p: yes"), /^bad\.yaml:6:3: error\[bad-value\]/],
+    ["text for a map", withSecret("stringData: hunter2"), /^bad\.yaml:5:1: error\[bad-value\]/],
+  ])("%s", async (_, content, pattern) => {
+    const good = stream(configMap("c", { a: "x" }), workload("good", { container: envFrom("c") }));
+    const cwd = folder({ "a-good.yaml": good, "bad.yaml": content });
+    const before = snapshot(cwd);
+    const result = await rollstamp(["stamp", "-w", "a-good.yaml", "bad.yaml"], { cwd });
+    expectRefusal(result, pattern);
+    expect(result.stderr).not.toMatch(/unter2|2718281/);
+    expect(snapshot(cwd)).toEqual(before);
+  });
+});
+
+test.each([
+  [["stamp", "absent.yaml"], /absent\.yaml.*error\[cannot-read\]/],
+  [["check", "absent/*.yaml"], /absent\/\*\.yaml/],
+  [["stamp", "--wirte"], /error\[usage\].*--write/],
+  [["stamp", "-w", "-"], /error\[usage\]/],
+  [["stamp", "--kinds", "deploymnet"], /deployment/i],
+  [["check", "--format", "xml"], /error\[usage\].*json/],
+  [["stamp", "--ignore", "tls"], /error\[usage\]/],
+  [["stamp", "--secret-key-file", "absent"], /absent/],
+  [["plan"], /error\[usage\].*--base/],
+  [["verify", "--wait", "soon"], /error\[usage\]/],
+])("%j is refused", async (args, pattern) => {
+  expectRefusal(await rollstamp(args, { input: READER }), pattern);
+});
+
+test.each([
+  ["Markdown fence", `\`\`\`yaml\n${READER.slice("---\n".length)}\`\`\`\n`],
+  ["// comments", `// a note\n${JSON.stringify(workload("app"), null, 2)}`],
+  ["no-break space", READER.replace("apiVersion: ", "apiVersion:\u00a0")],
+])("a slip in pasting is named: %s", async (cause, input) => {
+  expectRefusal(await rollstamp([], { input }), cause);
+});
+
+test.each(["", "\n  \n"])("empty standard input %j is an error unless allowed", async (input) => {
+  expectRefusal(await rollstamp([], { input }), /error\[no-input\].*--allow-empty/);
+  expect(await rollstamp(["--allow-empty"], { input })).toMatchObject({ status: 0, stdout: input });
+});
+
+test("a failure under --format json is a report too", async () => {
+  expect(await report(["check"], { input: withSecret("data:\n  p: x!") })).toMatchObject({
+    status: 2,
+    diagnostics: [{ severity: "error", code: "bad-base64", file: "<stdin>", line: 6 }],
+  });
+});
+
+test("output that cannot be written fails the run", async () => {
+  const { status, stderr } = await shell("rollstamp -q > /dev/full", { input: READER });
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/^[^\n]*cannot-write[^\n]*\n$/)]);
+});
+
+describe("limits", () => {
+  const MIB = 1024 * 1024;
+  const capped = { NODE_OPTIONS: "--max-old-space-size=128" };
+  const deployment = (extra) => `${READER}${extra}\n`;
+  const nested = (depth) => `${"[".repeat(depth)}${"]".repeat(depth)}`;
+  const laughs = (levels) =>
+    Array.from({ length: levels }, (_, n) => `l${n}: &l${n} [${Array(10).fill(n ? `*l${n - 1}` : "x")}]`).join("\n");
+
+  test.each([
+    ["a document over 16 MiB", () => deployment(`big: ${"x".repeat(16 * MIB)}`), /16 MiB/],
+    ["flow nesting", () => deployment(`deep: ${nested(1_000_000)}`), /200 levels/],
+    ["block nesting", () => deployment(`deep:\n${"- ".repeat(100_000)}x`), /200 levels/],
+    ["nesting beside an anchor", () => deployment(`a: &a x\ndeep: ${nested(1_000_000)}`), /200 levels/],
+    ["JSON nesting", () => `{"apiVersion":"apps/v1","kind":"Deployment","a":${nested(1_000_000)}}`, /200 levels/],
+    ["a billion laughs", () => deployment(laughs(10)), /1,000,000/],
+  ])("%s is refused by name, under a memory cap", async (_, input, limit) => {
+    const result = await rollstamp([], { input: input(), env: capped });
+    expectRefusal(result, /error\[limit\]/);
+    expect(result.stderr).toMatch(limit);
+  });
+
+  test.each([
+    ["a pipe", "head -c 300M /dev/zero | rollstamp"],
+    ["a file", "truncate -s 4G in.yaml; rollstamp in.yaml"],
+  ])("over 256 MiB in %s is refused by name", async (_, script) => {
+    expectRefusal(await shell(script, { cwd: folder(), env: capped }), /error\[limit\].*256 MiB/);
+  });
+
+  test.each([
+    ["size", () => `big: ${"x".repeat(15 * MIB)}`],
+    ["nesting", () => `deep: ${nested(190)}`],
+    ["aliases", () => laughs(5)],
+  ])("input below the limit of %s passes", async (_, extra) => {
+    const text = extra();
+    const stdout = await ok(rollstamp([], { input: `${withSecret("stringData: {p: x}")}${text}\n` }));
+    expect(stdout.endsWith(`${text}\n`)).toBe(true);
+    expect(Object.keys(stampsIn(stdout.slice(0, -text.length - 1)).app)).toEqual(["secret.rollstamp/s"]);
+  });
+});
