@@ -19,7 +19,7 @@ function forbid(files, group) {
 const outsideCore = [...IMPURE, ...folders(["formats", "io", "cluster", "commands", "hosts"])];
 
 export default defineConfig(
-  { ignores: ["dist", "fixtures"] },
+  { ignores: ["build", "dist", "fixtures"] },
   js.configs.recommended,
   typescript.configs.recommended,
   { languageOptions: { globals: globals.node } },

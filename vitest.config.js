@@ -1,12 +1,26 @@
 import { defineConfig } from "vitest/config";
 
+const shared = {
+  // Only a guard against a hang: no test passes or fails by its speed.
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  expect: { poll: { timeout: 90_000, interval: 50 }, requireAssertions: true },
+};
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    globalSetup: ["scripts/install-tools.mjs"],
-    // Only a guard against a hang: no test passes or fails by its speed.
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
-    expect: { poll: { timeout: 90_000, interval: 50 }, requireAssertions: true },
+    globalSetup: ["scripts/bundle-for-tests.mjs"],
+    projects: [
+      { test: { ...shared, name: "unit", include: ["test/unit/**/*.test.ts"] } },
+      {
+        test: {
+          ...shared,
+          name: "e2e",
+          include: ["test/e2e/**/*.test.ts"],
+          globalSetup: ["scripts/install-tools.mjs"],
+          env: { ROLLSTAMP_E2E: "1" },
+        },
+      },
+    ],
   },
 });

@@ -1,9 +1,8 @@
 // Builds dist/, which is committed: pre-commit, the Action and `npm install -g git+…` cannot build.
-// With --check it writes nothing, and fails if dist/ is out of date.
+// With --check it writes nothing, and fails if dist/ is out of date. With --for-tests it writes build/dist/.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
-import { generateDtsBundle } from "dts-bundle-generator";
 import { build } from "esbuild";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -107,9 +106,12 @@ function licenceNotices() {
   return ["The bundle includes these packages.\n", ...notices].join(`\n${"-".repeat(80)}\n`);
 }
 
-const [types] = generateDtsBundle([
-  { filePath: "src/index.ts", output: { noBanner: true, exportReferencedTypes: false } },
-]);
+const forTests = process.argv.includes("--for-tests");
+const [types] = forTests
+  ? [""]
+  : (await import("dts-bundle-generator")).generateDtsBundle([
+      { filePath: "src/index.ts", output: { noBanner: true, exportReferencedTypes: false } },
+    ]);
 const files = new Map([
   ...outputFiles.map(({ path, text }) => [relative(".", path), text]),
   [join("dist", "index.d.ts"), types],
@@ -129,8 +131,10 @@ if (process.argv.includes("--check")) {
     process.exit(1);
   }
 } else {
-  rmSync("dist", { recursive: true, force: true });
-  for (const [path, text] of files) {
+  const root = forTests ? "build" : ".";
+  rmSync(join(root, "dist"), { recursive: true, force: true });
+  for (const [name, text] of files) {
+    const path = join(root, name);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
   }

@@ -17,6 +17,7 @@ const ENVIRONMENTS = {
     "actionlint",
     "go-yq",
   ],
+  gitops: ["flux=2.8", "argocd-cli=3.4", "helmfile", "redis-server"],
   helm3: ["kubernetes-helm=3.19"],
   preCommit: ["pre-commit=4"],
 };

@@ -9,16 +9,22 @@ export interface Flags {
   readonly kustomize?: string;
   readonly target?: string[];
   readonly config?: string;
+  readonly discover?: boolean;
+  readonly chart?: Record<string, string>;
+  readonly offline?: boolean;
+  readonly jobs?: number;
   readonly tracked?: boolean;
   readonly allowEmpty?: boolean;
   readonly namespace?: string;
   readonly kinds?: string[];
+  readonly alsoKinds?: string[];
   readonly onlyNamespaces?: string[];
   readonly optIn?: boolean;
   readonly ignore?: string[];
   readonly external?: string[];
   readonly compat?: "wave";
   readonly dropChecksums?: boolean;
+  readonly pin?: boolean;
   readonly secretKeyFile?: string;
   readonly format?: string;
   readonly strict?: boolean;
@@ -68,11 +74,26 @@ function duration(flags: string, description: string): Option {
   });
 }
 
+function chartFolders(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, address, folder] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (!address || !folder) throw new InvalidArgumentError("Write it as ADDRESS=DIR.");
+  return { ...earlier, [address]: folder };
+}
+
+function count(text: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError("Write a whole number from 1 up.");
+  return Number(text);
+}
+
 const option = (flags: string, description: string): Option => new Option(flags, description);
 
 const inputs = (): Option[] => [
   option("-k, --kustomize <dir>", "read the output of kustomize build"),
   list("--target <name>", "read these targets of the config"),
+  option("--discover", "take the targets from the repository's Flux and Argo CD objects"),
+  option("--chart <address=dir>", "use this folder for a remote chart").argParser(chartFolders),
+  option("--offline", "fetch no chart and no remote base"),
+  option("--jobs <n>", "how many targets to render at once (default: one for each core)").argParser(count),
   option("--tracked", "read only files that git tracks; with no input or target, all of them"),
   option("--allow-empty", "accept empty input"),
 ];
@@ -80,6 +101,7 @@ const inputs = (): Option[] => [
 const scope = (): Option[] => [
   option("-n, --namespace <name>", "the namespace of objects that state none"),
   list("--kinds <kinds>", "only these workload kinds, as in deployment,cronjob"),
+  list("--also-kinds <kinds>", "these kinds too, as in cronjob,prometheus, or all"),
   list("--only-namespaces <names>", "only workloads in these namespaces"),
   option("--config <file>", "in place of the nearest .rollstamp.yaml"),
 ];
@@ -90,6 +112,7 @@ const policy = (): Option[] => [
   list("--external <kind/glob>", "these sources are made elsewhere: no warning"),
   option("--compat <tool>", "write Wave's own hash on workloads that opted in to Wave").choices(["wave"]),
   option("--drop-checksums", "remove checksum/* annotations from stamped pod templates"),
+  option("--pin", "give each workload immutable copies of what it reads"),
   option("--secret-key-file <file>", "key the stamps of Secrets (or set ROLLSTAMP_SECRET_KEY)"),
 ];
 

@@ -16,6 +16,8 @@ function settingsOf(flags: Flags): Settings {
   return {
     namespace,
     kinds,
+    alsoKinds: flags.alsoKinds,
+    pin: flags.pin,
     onlyNamespaces,
     optIn,
     ignore,

@@ -9,6 +9,17 @@ export interface Input {
   readonly discovered?: boolean;
   /** The folder of the Helm chart that this file is a template of. */
   readonly chart?: string;
+  /** The namespace of its objects that state none, in place of the one in the settings. */
+  readonly namespace?: string;
+  /** The target and cluster that it belongs to, for reports. A source in a workload's own target is the nearest. */
+  readonly target?: string;
+  readonly cluster?: string;
+  /** For a render: the place of the deployer, which reports show in place of a line of the render. */
+  readonly shownAt?: Position;
+  /** Only its sources count, as its workloads are another target's. */
+  readonly sourcesOnly?: boolean;
+  /** Variables whose values only the cluster has. They are still written as `${NAME}`. */
+  readonly unknownVariables?: readonly string[];
 }
 
 export interface Place {
@@ -45,6 +56,7 @@ export function countBelow(offsets: readonly number[], limit: number): number {
 }
 
 export function positionOf({ input, offset }: Place): Position {
+  if (input.shownAt) return input.shownAt;
   const starts = lineStarts(input);
   const line = countBelow(starts, offset + 1);
   return { file: input.name, line, column: offset - (starts[line - 1] ?? 0) + 1 };

@@ -26,6 +26,7 @@ export interface Rule {
   readonly reloadsFiles?: boolean;
   readonly ignoreKeys?: readonly string[];
   readonly canary?: boolean;
+  readonly pin?: boolean;
 }
 
 export interface Settings {
@@ -33,6 +34,8 @@ export interface Settings {
   readonly namespace?: string;
   /** Stamp only these kinds, such as `deployment` or `cronjob`. */
   readonly kinds?: readonly string[];
+  /** Stamp these kinds too. `all` is every built-in kind. */
+  readonly alsoKinds?: readonly string[];
   readonly onlyNamespaces?: readonly string[];
   /** Stamp only workloads that ask for it, by our annotations, Wave's or Reloader's. */
   readonly optIn?: boolean;
@@ -44,6 +47,10 @@ export interface Settings {
   readonly compat?: "wave";
   /** Remove `checksum/*` annotations from pod templates that get a stamp. */
   readonly dropChecksums?: boolean;
+  /** Give each workload immutable copies of what it reads. */
+  readonly pin?: boolean;
+  /** `rollstamp sync` runs in the cluster, and restarts the readers of Secrets that rotate there. */
+  readonly sync?: boolean;
   /** Makes the stamps of Secrets HMACs. At least 16 bytes. */
   readonly secretKey?: Uint8Array | string;
   readonly customKinds?: readonly CustomKind[];
@@ -58,6 +65,7 @@ export function mergeSettings(under: Settings, over: Settings): Settings {
   return {
     ...under,
     ...stated,
+    alsoKinds: [...(under.alsoKinds ?? []), ...(over.alsoKinds ?? [])],
     ignore: [...(under.ignore ?? []), ...(over.ignore ?? [])],
     external: [...(under.external ?? []), ...(over.external ?? [])],
     customKinds: [...(under.customKinds ?? []), ...(over.customKinds ?? [])],

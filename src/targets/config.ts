@@ -25,8 +25,23 @@ export interface ConfigTarget extends Origin, Settings {
   readonly name: string;
 }
 
+export interface ConfigCluster {
+  readonly name: string;
+  readonly server: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+}
+
 export interface Config extends Settings {
   readonly strict?: boolean;
+  readonly discover?: boolean;
+  /** Folders that stand in for remote charts, by address. */
+  readonly charts?: Readonly<Record<string, string>>;
+  /** The clusters that Argo CD knows, for the clusters generator. */
+  readonly clusters?: readonly ConfigCluster[];
+  /** What discovered charts find under `.Capabilities`. */
+  readonly kubeVersion?: string;
+  readonly apiVersions?: readonly string[];
   readonly targets?: readonly ConfigTarget[];
 }
 

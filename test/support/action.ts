@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { folder, read, ROOT, run } from "./run.js";
+import { DIST, folder, read, run } from "./run.js";
 
 /** Runs the action's bundle with the variables that a runner sets. */
 export async function runAction(inputs, { cwd, event = {}, env = {} }) {
@@ -11,7 +11,7 @@ export async function runAction(inputs, { cwd, event = {}, env = {} }) {
     GITHUB_STEP_SUMMARY: join(files, "summary"),
     ...env,
   };
-  const result = await run(process.execPath, [join(ROOT, "dist/action.cjs")], { cwd, env: variables });
+  const result = await run(process.execPath, [join(DIST, "action.cjs")], { cwd, env: variables });
   const outputs = [...read(files, "output").matchAll(/^(\w+)=(.*)$/gm)].map(([, name, value]) => [name, value]);
   return { ...result, outputs: Object.fromEntries(outputs), summary: read(files, "summary") };
 }

@@ -1,11 +1,17 @@
+import { cpSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { folder, ok, ROOT, run, shell, tool, withPath } from "./run.js";
+import { DIST, folder, ok, ROOT, run, shell, tool, withPath } from "./run.js";
 
 /** The environment of one Helm version, in which `--post-renderer rollstamp` works. */
 export async function helmEnvironment(version) {
   const bin = dirname(tool("helm", version === 3 ? "helm3" : "main"));
   const env = { ...(version === 3 && withPath(bin)), HELM_DATA_HOME: folder() };
-  if (version === 4) await ok(run("helm", ["plugin", "install", join(ROOT, "hosts/helm")], { env }));
+  if (version === 4) {
+    const installed = folder();
+    cpSync(join(ROOT, "hosts/helm"), join(installed, "hosts/helm"), { recursive: true });
+    symlinkSync(DIST, join(installed, "dist"));
+    await ok(run("helm", ["plugin", "install", join(installed, "hosts/helm")], { env }));
+  }
   return env;
 }
 

@@ -8,7 +8,9 @@ import { afterAll } from "vitest";
 import { toolFolder } from "../../scripts/install-tools.mjs";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/$/, "");
-export const CLI = join(ROOT, "dist/cli.cjs");
+/** Bundled from the current source before each test run. */
+export const DIST = join(ROOT, "build/dist");
+export const CLI = join(DIST, "cli.cjs");
 
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "rollstamp-test-")));
 const running = new Set();
@@ -57,8 +59,11 @@ export function programs(links) {
 
 export const tool = (name, environment = "main") => join(toolFolder(environment), name);
 
+// The quick tests must pass without the real tools, so they are not given them.
+const TOOLS = process.env.ROLLSTAMP_E2E ? [toolFolder("main"), toolFolder("gitops")] : [];
+
 export const ENV = {
-  PATH: [programs({ rollstamp: CLI, node: process.execPath }), toolFolder("main"), process.env.PATH].join(delimiter),
+  PATH: [programs({ rollstamp: CLI, node: process.execPath }), ...TOOLS, process.env.PATH].join(delimiter),
   HOME: folder(),
   KUBECONFIG: join(scratch, "no-kubeconfig"),
   GIT_CONFIG_NOSYSTEM: "1",
@@ -127,9 +132,10 @@ export async function repository(files?, copyOf?) {
 /** A repository with this project's files as they are now, committed or not. */
 export async function cloneOfProject() {
   const root = folder();
-  for (const name of fs.readdirSync(ROOT).filter((each) => each !== "node_modules" && each !== ".git")) {
+  for (const name of fs.readdirSync(ROOT).filter((each) => !["node_modules", ".git", "build", "dist"].includes(each))) {
     fs.cpSync(join(ROOT, name), join(root, name), { recursive: true });
   }
+  fs.cpSync(DIST, join(root, "dist"), { recursive: true });
   await git(root, "init", "--quiet", "--initial-branch=main");
   await commit(root);
   return root;

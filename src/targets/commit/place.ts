@@ -1,0 +1,43 @@
+// A place where a discovered target's stamps can be stored.
+import type { ObjectId } from "../../core/names.js";
+import type { Fields } from "../../core/value.js";
+import type { FileTree } from "../../system/tree.js";
+import type { Repository } from "../discover/repository.js";
+import type { Target } from "../target.js";
+
+/** The repository with edits that are not written yet. */
+export interface Draft extends FileTree {
+  text(path: string): string | undefined;
+  /** With no text, the file is deleted. */
+  write(path: string, text: string | undefined): void;
+}
+
+export interface WorkloadPatch {
+  /** The workload as the cluster gets it. */
+  readonly id: ObjectId;
+  /** The workload as the renderer prints it before the target's steps, with no namespace if it states none. */
+  readonly idBeforeSteps: ObjectId;
+  readonly apiVersion: string;
+  /** A merge patch of the fields that rollstamp owns, without `apiVersion`, `kind` and `metadata`. Null removes. */
+  readonly patch: Fields;
+}
+
+export interface PlaceRequest {
+  readonly target: Target;
+  readonly workloads: readonly WorkloadPatch[];
+  readonly draft: Draft;
+  /** The repository with every place cleared, from which `target` was discovered. */
+  readonly repository: Repository;
+  /** The discovered targets that read a file. */
+  readonly readersOf: (path: string) => readonly Target[];
+}
+
+export interface StampPlace {
+  /** Removes from the draft all that this place may have written earlier, so that the user's own bytes are left. */
+  clear(draft: Draft, repository: Repository): void;
+  /**
+   * Stores the stamps of the workloads that this place can take, and returns those. Equal requests write equal bytes.
+   * The caller proves the result by rendering it, and offers the workloads that fail to the next place.
+   */
+  write(request: PlaceRequest): Promise<readonly WorkloadPatch[]>;
+}
