@@ -1,0 +1,19 @@
+import type { Position } from "../input.js";
+import type { ObjectId } from "../names.js";
+import type { Fields } from "../value.js";
+
+/** An object that may run pods, and whose pods are not known. */
+export interface UnexaminedObject {
+  readonly id: ObjectId;
+  readonly position: Position;
+  /** The same for all objects with one cause, as they share a warning. It ends a sentence: "… as REASON". */
+  readonly reason: string;
+  /** What is particular to this object, such as a renderer's message. */
+  readonly detail?: string;
+  readonly hint: string;
+  /** The object, by which `plan` tells whether it changed. */
+  readonly value: Fields;
+  /** A digest of the files that it would render, if the repository has them. */
+  readonly filesDigest?: string;
+  readonly cluster?: string;
+}
