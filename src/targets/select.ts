@@ -17,6 +17,17 @@ export interface Request {
   readonly strict?: boolean;
   readonly tracked?: boolean;
   readonly allowEmpty?: boolean;
+  readonly discover?: boolean;
+  /** Discover when nothing else says what to read. */
+  readonly discoverByDefault?: boolean;
+  /** Folders that stand in for remote charts, by address. They count from `cwd`. */
+  readonly charts?: Readonly<Record<string, string>>;
+  readonly offline?: boolean;
+  /** How many renderers run at once. */
+  readonly jobs?: number;
+  /** A folder out of which no link is followed. */
+  readonly confineTo?: string;
+  readonly onProgress?: (text: string) => void;
   /** What to read when there are no paths and no targets. */
   readonly otherwise: "stdin" | "folder" | "nothing";
 }
