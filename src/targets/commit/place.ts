@@ -3,7 +3,7 @@ import type { ObjectId } from "../../core/names.js";
 import type { Fields } from "../../core/value.js";
 import type { FileTree } from "../../system/tree.js";
 import type { Repository } from "../discover/repository.js";
-import type { Target } from "../target.js";
+import type { Deployer, Target } from "../target.js";
 
 /** The repository with edits that are not written yet. */
 export interface Draft extends FileTree {
@@ -32,9 +32,16 @@ export interface PlaceRequest {
   readonly readersOf: (path: string) => readonly Target[];
 }
 
+export interface SparedDeployer extends Deployer {
+  readonly cluster?: string;
+}
+
 export interface StampPlace {
-  /** Removes from the draft all that this place may have written earlier, so that the user's own bytes are left. */
-  clear(draft: Draft, repository: Repository): void;
+  /**
+   * Removes from the draft what this place wrote earlier, so that the user's own bytes are left. What it wrote for a
+   * spared deployer stays: that one cannot be rendered now, or is not part of this run.
+   */
+  clear(draft: Draft, repository: Repository, spared: readonly SparedDeployer[]): void;
   /**
    * Stores the stamps of the workloads that this place can take, and returns those. Equal requests write equal bytes.
    * The caller proves the result by rendering it, and offers the workloads that fail to the next place.
