@@ -9,7 +9,8 @@ import { json } from "../formats/json.js";
 import { type Blocks, diagnosticsMarkdown, fit } from "../formats/markdown.js";
 import { lines } from "../formats/terminal.js";
 import { dispatch } from "../cli/dispatch.js";
-import { type Invocation, parseArguments } from "../cli/flags.js";
+import { parseArguments } from "../cli/arguments.js";
+import type { Invocation } from "../cli/command.js";
 import { diagnosticOf, type Summary } from "../cli/outcome.js";
 import { keepComment } from "./comment.js";
 
@@ -45,7 +46,7 @@ function baseOf(event: Value): string {
   throw new Failure("no-base", { message: "this event has no base to compare with", hint: "set the input base" });
 }
 
-function invocationOf(event: Value): Invocation {
+async function invocationOf(event: Value): Promise<Invocation> {
   const command = input("command") || "check";
   if (!ACTION_COMMANDS.includes(command)) {
     throw new Failure("usage", {
@@ -57,7 +58,7 @@ function invocationOf(event: Value): Invocation {
   const paths = input("paths")
     .split("\n")
     .flatMap((line) => (existsSync(line.trim()) ? line.trim() : parseArgsStringToArgv(line)));
-  const invocation = parseArguments([
+  const invocation = await parseArguments([
     command,
     ...(command === "stamp" ? ["--write"] : []),
     ...(command === "plan" && !args.some((arg) => arg.startsWith("--base")) ? [`--base=${baseOf(event)}`] : []),
@@ -96,13 +97,14 @@ async function main(): Promise<number> {
     // Not trimmed: the key must be the same bytes as the CLI would take.
     if (input("secret-key")) process.env.ROLLSTAMP_SECRET_KEY = process.env["INPUT_SECRET-KEY"];
     const event = eventPayload();
-    const invocation = invocationOf(event);
+    const invocation = await invocationOf(event);
     const progress = { line: (text: string) => print(lines([text])), status: () => undefined };
-    const { output, notes = [], diagnostics, summary, status } = await dispatch(invocation, "folder", progress);
+    const host = { otherwise: "folder", confineTo: process.env.GITHUB_WORKSPACE ?? process.cwd(), progress } as const;
+    const { output, notes = [], diagnostics, summary, status } = await dispatch(invocation, host);
     print(output);
     print(lines(notes) + annotations([...(summary?.findings ?? []), ...diagnostics]));
     if (summary) publish(summary);
-    if (summary && invocation.command === "plan" && input("comment").toLowerCase() === "true")
+    if (summary && invocation.name === "plan" && input("comment").toLowerCase() === "true")
       await comment(event, summary.markdown);
     return status;
   } catch (error) {

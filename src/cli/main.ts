@@ -4,16 +4,20 @@ import { type Diagnostic, errorDiagnostic, Failure } from "../core/diagnostic.js
 import { didYouMean } from "../core/near-miss.js";
 import { diagnosticsText, inert, lines } from "../formats/terminal.js";
 import { reasonOf } from "../system/files.js";
+import { parseArguments } from "./arguments.js";
+import { COMMANDS } from "./commands/index.js";
 import { dispatch } from "./dispatch.js";
-import { COMMANDS, type Flags, parseArguments } from "./flags.js";
+import type { SharedFlags } from "./flags.js";
 import { diagnosticOf, type Outcome, type Progress } from "./outcome.js";
 import { isTerminal, STDERR, STDIN, STDOUT, tryToWrite, writeAll } from "./stdio.js";
 
 const CLEAR_LINE = "\r\x1b[K";
 
-function progressFor({ quiet }: Flags): Progress {
+function progressFor({ quiet }: SharedFlags): Progress {
+  let shown = "";
   const status = (text: string): void => {
-    if (quiet || !isTerminal(STDERR)) return;
+    if (text === shown || quiet || !isTerminal(STDERR)) return;
+    shown = text;
     tryToWrite(STDERR, CLEAR_LINE + inert(text).slice(0, (process.stderr.columns || 80) - 1));
   };
   const line = (text: string, isResult: boolean): void => {
@@ -58,15 +62,14 @@ function explained(error: unknown, [first = ""]: readonly string[]): Diagnostic 
 }
 
 async function outcomeOf(args: readonly string[]): Promise<Outcome> {
-  let flags: Flags = {};
+  let flags: SharedFlags = {};
   try {
-    const invocation = parseArguments(args.length === 0 && isTerminal(STDIN) ? ["--help"] : args);
+    const invocation = await parseArguments(args.length === 0 && isTerminal(STDIN) ? ["--help"] : args);
     if (typeof invocation === "string") return { output: invocation, diagnostics: [], status: 0 };
     flags = invocation.flags;
     const progress = progressFor(flags);
-    const outcome = await dispatch(invocation, isTerminal(STDIN) ? "nothing" : "stdin", progress).finally(() => {
-      if (flags.wait !== undefined || invocation.command === "rollout") progress.status("");
-    });
+    const otherwise = isTerminal(STDIN) ? "nothing" : "stdin";
+    const outcome = await dispatch(invocation, { otherwise, progress }).finally(() => progress.status(""));
     log(flags.logFile, outcome.diagnostics);
     return flags.quiet
       ? { ...outcome, notes: [], diagnostics: outcome.diagnosticsAreFatal ? outcome.diagnostics : [] }

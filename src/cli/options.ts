@@ -3,15 +3,22 @@ import type { CommandOptions } from "../commands/load.js";
 import type { Settings } from "../core/settings.js";
 import { readBytes } from "../system/files.js";
 import { openProject, type Request } from "../targets/select.js";
-import type { Flags, Invocation } from "./flags.js";
+import type { Invocation } from "./command.js";
+import type { SharedFlags } from "./flags.js";
+import type { Progress } from "./outcome.js";
 
-function secretKeyOf({ secretKeyFile }: Flags): Buffer | undefined {
+/** What differs between the terminal and the Action. */
+export interface Host extends Pick<Request, "otherwise" | "confineTo"> {
+  readonly progress: Progress;
+}
+
+function secretKeyOf({ secretKeyFile }: SharedFlags): Buffer | undefined {
   const fromEnvironment = process.env.ROLLSTAMP_SECRET_KEY ? Buffer.from(process.env.ROLLSTAMP_SECRET_KEY) : undefined;
   const key = secretKeyFile === undefined ? fromEnvironment : readBytes(secretKeyFile, secretKeyFile);
   return key && Buffer.from(key.toString("latin1").replace(/\r?\n$/, ""), "latin1");
 }
 
-function settingsOf(flags: Flags): Settings {
+function settingsOf(flags: SharedFlags): Settings {
   const { namespace, kinds, onlyNamespaces, optIn, ignore, external, compat, dropChecksums } = flags;
   return {
     namespace,
@@ -28,27 +35,28 @@ function settingsOf(flags: Flags): Settings {
   };
 }
 
-/** `otherwise` is what the host reads when nothing says what to. */
-export async function optionsOf(
-  { command, paths, flags }: Invocation,
-  otherwise: Request["otherwise"],
-): Promise<CommandOptions> {
+export async function optionsOf({ command, paths, flags }: Invocation, host: Host): Promise<CommandOptions> {
   const cwd = process.cwd();
-  const project = await openProject({ cwd, configFile: flags.config });
-  const namesInput = paths.length > 0 || flags.kustomize !== undefined || flags.target !== undefined || flags.tracked;
-  // As a filter or post-renderer it must read its pipe, whatever targets the config has.
-  const isFilter = command === "stamp" && !flags.write && !namesInput && otherwise === "stdin";
+  const project = command.groups.includes("scope")
+    ? await openProject({ cwd, configFile: flags.config })
+    : { config: {}, root: cwd };
   return {
     cwd,
     project,
-    paths: isFilter ? ["-"] : paths,
+    paths,
     kustomize: flags.kustomize,
     configFile: flags.config,
     targetNames: flags.target,
+    discover: flags.discover,
+    charts: flags.chart,
+    offline: flags.offline,
+    jobs: flags.jobs,
     settings: settingsOf(flags),
     strict: flags.strict ?? project.config.strict,
     tracked: flags.tracked,
     allowEmpty: flags.allowEmpty,
-    otherwise: flags.tracked ? "folder" : flags.write && otherwise === "stdin" ? "nothing" : otherwise,
+    confineTo: host.confineTo,
+    onProgress: host.progress.status,
+    otherwise: flags.tracked ? "folder" : host.otherwise,
   };
 }

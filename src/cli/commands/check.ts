@@ -1,0 +1,27 @@
+import { check as checkTargets } from "../../commands/check.js";
+import { staleFindings } from "../../core/check/report.js";
+import { checkMarkdown } from "../../formats/markdown.js";
+import { counted } from "../../formats/terminal.js";
+import { checkText } from "../../formats/text.js";
+import type { Command } from "../command.js";
+import { FINDING_FORMATS, MANIFEST_GROUPS } from "../flags.js";
+import { present } from "../present.js";
+
+export const check: Command = {
+  summary: "exit 1 if stamp would change anything",
+  flags: [],
+  groups: MANIFEST_GROUPS,
+  formats: FINDING_FORMATS,
+  examples: ["rollstamp check manifests/", "rollstamp check --target prod --format github"],
+  async run(options, { format = "text" }) {
+    const report = await checkTargets(options);
+    const { stale } = report;
+    const summary = { workloads: stale, findings: staleFindings(report), markdown: checkMarkdown(report) };
+    const failed = stale.length > 0;
+    const notes =
+      failed && format === "text"
+        ? [`${counted(stale.length, "workload")} to stamp: run rollstamp stamp --write on the same input`]
+        : [];
+    return { ...present({ report, summary, failed, text: () => checkText(report) }, format), notes };
+  },
+};

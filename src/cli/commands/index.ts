@@ -1,0 +1,12 @@
+// The commands, in the order of the help.
+import type { CommandTable } from "../command.js";
+
+export const COMMANDS: CommandTable = {
+  stamp: async () => (await import("./stamp.js")).stamp,
+  check: async () => (await import("./check.js")).check,
+  graph: async () => (await import("./graph.js")).graph,
+  plan: async () => (await import("./plan.js")).plan,
+  verify: async () => (await import("./verify.js")).verify,
+  rollout: async () => (await import("./rollout.js")).rollout,
+  migrate: async () => (await import("./migrate.js")).migrate,
+};

@@ -1,0 +1,22 @@
+import { migrate as runMigrate } from "../../commands/migrate.js";
+import { mergeSettings } from "../../core/settings.js";
+import { migrateText } from "../../formats/live.js";
+import type { Command } from "../command.js";
+import { flag } from "../flags.js";
+import { present } from "../present.js";
+
+interface MigrateFlags {
+  readonly apply?: boolean;
+}
+
+export const migrate: Command<MigrateFlags> = {
+  summary: "list the finalizers and owner references that Wave left behind",
+  flags: [flag("--apply", "remove them")],
+  groups: ["scope", "connection", "output"],
+  formats: ["text", "json"],
+  examples: ["rollstamp migrate -A", "rollstamp migrate -n shop --apply"],
+  async run(options, flags) {
+    const report = await runMigrate(mergeSettings(options.project.config, options.settings), flags);
+    return present({ report, text: () => migrateText(report) }, flags.format);
+  },
+};

@@ -1,0 +1,73 @@
+import { type CommandOptions, loadTargets } from "../../commands/load.js";
+import { stampedStream, stampFiles, type StampOptions, stampTargetsMaybeLive } from "../../commands/stamp.js";
+import { Failure } from "../../core/diagnostic.js";
+import type { Command } from "../command.js";
+import { FINDING_FORMATS, flag, MANIFEST_GROUPS, type SharedFlags } from "../flags.js";
+import type { Outcome } from "../outcome.js";
+
+interface StampFlags {
+  readonly write?: boolean;
+  readonly diff?: boolean;
+  readonly patch?: boolean;
+  readonly live?: boolean;
+}
+
+function checkFormat({ write, patch, format = "text" }: SharedFlags & StampFlags): void {
+  const allowed = write ? format !== "flux" : format === "text" || (patch && (format === "json" || format === "flux"));
+  if (allowed) return;
+  const hint = "--write takes the formats of check, and --patch takes json and flux";
+  throw new Failure("usage", { message: `--format ${format} does not apply to this output`, hint });
+}
+
+/** A filter or post-renderer must read its pipe, whatever targets the config has. `--write` never reads a pipe. */
+function withDefaultInput(options: CommandOptions, { write }: StampFlags): CommandOptions {
+  const { paths, kustomize, targetNames, discover, otherwise } = options;
+  if (otherwise !== "stdin") return options;
+  if (write) return { ...options, otherwise: "nothing" };
+  const namesInput = paths.length > 0 || kustomize !== undefined || targetNames !== undefined || discover;
+  return namesInput ? options : { ...options, paths: ["-"] };
+}
+
+async function print(
+  options: StampOptions,
+  { diff, patch, format = "text" }: SharedFlags & StampFlags,
+): Promise<Outcome> {
+  const loaded = await loadTargets(options);
+  const mayBeFunction = !diff && !patch && loaded[0]?.deployed[0]?.text.includes("ResourceList");
+  const asFunction = mayBeFunction
+    ? await (await import("../kustomize-function.js")).runAsFunction(loaded, options)
+    : undefined;
+  if (asFunction) return asFunction;
+
+  const targets = await stampTargetsMaybeLive(loaded, options, { inPlace: diff });
+  const preview = diff || patch ? await import("../../commands/stamp-preview.js") : undefined;
+  const { output, diagnostics } = !preview
+    ? stampedStream(targets)
+    : diff
+      ? preview.stampDiff(targets)
+      : preview.stampPatches(targets, format);
+  return { output: options.strict && diagnostics.length > 0 ? "" : output, diagnostics, status: 0 };
+}
+
+export const stamp: Command<StampFlags> = {
+  summary: "print manifests with stamps in their pod templates (the default)",
+  flags: [
+    flag("-w, --write", "edit the files in place", { conflicts: ["diff", "patch"] }),
+    flag("--diff", "print a unified diff", { conflicts: ["patch"] }),
+    flag("--patch", "print a merge patch for each changed workload"),
+    flag("--live", "take the sources that the input lacks from the cluster"),
+  ],
+  groups: [...MANIFEST_GROUPS, "connection"],
+  formats: [...FINDING_FORMATS, "flux"],
+  examples: [
+    "helm template app ./chart | rollstamp | kubectl apply -f -",
+    "rollstamp stamp --write manifests/",
+    "rollstamp stamp -k overlays/prod --diff",
+  ],
+  async run(given, flags) {
+    checkFormat(flags);
+    const options = { ...withDefaultInput(given, flags), live: flags.live ? flags : undefined };
+    if (!flags.write) return print(options, flags);
+    return (await import("../written.js")).written(await stampFiles(options), options, flags.format);
+  },
+};

@@ -1,0 +1,52 @@
+import { loadTargets, stampTargets } from "../../commands/load.js";
+import { type Verification, verifyCluster, verifyManifests } from "../../commands/verify.js";
+import { Failure } from "../../core/diagnostic.js";
+import { fullName } from "../../core/names.js";
+import { mergeSettings } from "../../core/settings.js";
+import { outOfStep } from "../../core/verify/report.js";
+import * as formats from "../../formats/live.js";
+import { namesInputs } from "../../targets/select.js";
+import type { Command } from "../command.js";
+import { durationFlag, FINDING_FORMATS, flag, MANIFEST_GROUPS } from "../flags.js";
+import { present } from "../present.js";
+
+interface VerifyFlags {
+  readonly cluster?: boolean;
+  readonly wait?: number;
+}
+
+export const verify: Command<VerifyFlags> = {
+  summary: "check that a cluster's pods run today's config; only reads",
+  flags: [
+    flag("--cluster", "use no manifests: check each stamped workload against its live sources"),
+    durationFlag("--wait <duration>", "keep looking until all is in step"),
+  ],
+  groups: [...MANIFEST_GROUPS, "connection"],
+  formats: FINDING_FORMATS,
+  examples: ["rollstamp verify manifests/ --wait 5m", "rollstamp verify --cluster -A"],
+  async run(options, flags, progress) {
+    if (flags.cluster && (namesInputs(options) || options.targetNames || options.discover)) {
+      throw new Failure("usage", { message: "--cluster takes no manifests", hint: "leave out one or the other" });
+    }
+    const onProgress: Verification["onProgress"] = (report) =>
+      progress.status(
+        `${formats.verifyHeadline(report)}; waiting for ${outOfStep(report).slice(0, 3).map(fullName).join(", ")}`,
+      );
+    const verification = { ...flags, onProgress };
+    const report = flags.cluster
+      ? await verifyCluster(mergeSettings(options.project.config, options.settings), verification)
+      : await verifyManifests(
+          stampTargets(await loadTargets(options)).map(({ analysis }) => analysis),
+          verification,
+        );
+    const summary = {
+      workloads: outOfStep(report),
+      findings: formats.verifyFindings(report),
+      markdown: formats.verifyMarkdown(report),
+    };
+    return present(
+      { report, summary, failed: summary.workloads.length > 0, text: () => formats.verifyText(report) },
+      flags.format,
+    );
+  },
+};

@@ -1,0 +1,18 @@
+// The report of `stamp --write`.
+import type { CommandOptions } from "../commands/load.js";
+import type { Written } from "../commands/stamp.js";
+import { checkMarkdown } from "../formats/markdown.js";
+import { shellWord } from "../formats/terminal.js";
+import type { Outcome } from "./outcome.js";
+import { present } from "./present.js";
+
+export function written(report: Written, { tracked }: CommandOptions, format: string | undefined): Outcome {
+  const { files, stale } = report;
+  const done = files.length > 0;
+  const summary = { workloads: done ? stale : [], findings: [], markdown: checkMarkdown(report, done) };
+  const notes = [
+    ...files.map((file) => `stamped ${file}`),
+    ...(done && tracked ? [`Now run: git add -- ${files.map(shellWord).join(" ")}`] : []),
+  ];
+  return { ...present({ report, summary, text: () => "" }, format), notes };
+}
