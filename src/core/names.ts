@@ -1,4 +1,10 @@
+import { getOrAdd } from "./collections.js";
 import { matchesGlob } from "./glob.js";
+import type { KindNames } from "./kinds/declaration.js";
+import { isCalled, SOURCE_KIND_NAMES, SOURCE_KINDS, type SourceKind } from "./kinds/spelling.js";
+import { KINDS } from "./kinds/workloads.js";
+
+export { SOURCE_KINDS, type SourceKind };
 
 export interface ObjectId {
   readonly kind: string;
@@ -6,9 +12,6 @@ export interface ObjectId {
   readonly namespace: string;
   readonly name: string;
 }
-
-export const SOURCE_KINDS = ["ConfigMap", "Secret", "SecretProviderClass"] as const;
-export type SourceKind = (typeof SOURCE_KINDS)[number];
 
 /** How a pod or an annotation names a source. Only annotations can state a namespace. */
 export interface SourceName {
@@ -34,28 +37,35 @@ export function idOf({ kind, namespace, name }: ObjectId): ObjectId {
   return { kind, namespace, name };
 }
 
-const SPELLINGS = new Map<string, SourceKind>([
-  ["cm", "ConfigMap"],
-  ...SOURCE_KINDS.flatMap((kind) => ["", "s", "es"].map((ending) => [kind.toLowerCase() + ending, kind] as const)),
-]);
-
 /** Reads `KIND/NAME` or `KIND/NAMESPACE/NAME`. */
 export function parseSourceName(text: string): SourceName | undefined {
   const [word = "", ...parts] = text.split("/");
-  const kind = SPELLINGS.get(word.toLowerCase());
+  const kind = SOURCE_KIND_NAMES.find((names) => isCalled(names, word) && !/[*?]/.test(word))?.kind;
   const [first, second] = parts;
   if (!kind || !first || second === "" || parts.length > 2) return undefined;
   return second === undefined ? { kind, name: first } : { kind, namespace: first, name: second };
 }
 
-/** Whether a `KIND/GLOB` or `KIND/NAMESPACE/GLOB` pattern covers an object. The kind may be a glob too. */
-export function matchesPattern(pattern: string, id: ObjectId): boolean {
+const builtInNames = new Map<string, readonly KindNames[]>();
+
+function namesOfKind(kind: string): readonly KindNames[] {
+  return getOrAdd(builtInNames, kind, () => {
+    const known = [...SOURCE_KIND_NAMES, ...KINDS].filter((names) => names.kind === kind);
+    return known.length > 0 ? known : [{ group: "", kind }];
+  });
+}
+
+/**
+ * Whether a `KIND/GLOB` or `KIND/NAMESPACE/GLOB` pattern covers an object. The kind may be a glob too.
+ * Pass the object's row where it is known: without it, every built-in kind of that name lends its spellings.
+ */
+export function matchesPattern(pattern: string, id: ObjectId, row?: KindNames): boolean {
   const [word = "", first = "", second] = pattern.split("/");
-  const kind = parseSourceName(pattern)?.kind ?? word;
-  if (!matchesGlob(kind.toLowerCase(), id.kind.toLowerCase())) return false;
-  return second === undefined
-    ? matchesGlob(first, id.name)
-    : matchesGlob(first, id.namespace) && matchesGlob(second, id.name);
+  const isNamed =
+    second === undefined
+      ? matchesGlob(first, id.name)
+      : matchesGlob(first, id.namespace) && matchesGlob(second, id.name);
+  return isNamed && (row ? [row] : namesOfKind(id.kind)).some((names) => isCalled(names, word));
 }
 
 export function matchesAny(patterns: readonly string[] | undefined, id: ObjectId): boolean {

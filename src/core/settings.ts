@@ -1,20 +1,8 @@
 import { Failure } from "./diagnostic.js";
+import type { CustomKind } from "./kinds/declaration.js";
 import { isSourcePattern, parseSourceName } from "./names.js";
 
-/** A workload kind that is not built in. Paths are field names joined by dots. */
-export interface CustomKind {
-  readonly group: string;
-  readonly kind: string;
-  /** Pod templates. One that an object lacks is passed over. */
-  readonly templates?: readonly string[];
-  /** For a kind with no template: the map that has `containers`, `volumes`, `env` and the like. */
-  readonly podSpec?: string;
-  /** With `podSpec`: the map that becomes the pods' annotations. */
-  readonly podAnnotations?: string;
-  /** With `podSpec`: lists of the names of ConfigMaps that are mounted whole. */
-  readonly configMapLists?: readonly string[];
-  readonly secretLists?: readonly string[];
-}
+export type { CustomKind };
 
 /** What the `rollstamp/*` annotations say, for objects that cannot be edited. */
 export interface Rule {

@@ -1,200 +1,100 @@
-// What differs between workload kinds lives here, so that no other file asks which kind it has.
+// The table of workload kinds for one run: the built-in rows, the user's, and which of them are on.
 import { Failure } from "../diagnostic.js";
 import { didYouMean } from "../near-miss.js";
-import type { CustomKind, Settings } from "../settings.js";
-import { type Fields, isList, type Path, textAt, valueAt } from "../value.js";
+import type { CustomKind } from "./declaration.js";
+import { OPERATOR_KINDS } from "./operators/index.js";
+import { type BuiltInKind, type Kind, rowOf } from "./row.js";
+import { isCalled } from "./spelling.js";
+import { STANDARD_KINDS } from "./standard.js";
 
-export interface PodPaths {
-  readonly spec: Path;
-  readonly annotations: Path;
-  /** Absent for kinds whose operator builds the pod. Their spec may itself hold `env` and `volumeMounts`. */
-  readonly template?: Path;
-  readonly configMapLists?: readonly Path[];
-  readonly secretLists?: readonly Path[];
-}
-
-/** Why a changed template will not reach the pods by itself. */
-export interface Hold {
-  readonly reason: string;
-  readonly remedy: string;
-}
-
-export interface Kind {
-  readonly group: string;
-  readonly kind: string;
-  readonly shortName?: string;
-  readonly pods: readonly PodPaths[];
-  readonly heldBy?: readonly ((workload: Fields) => Hold | undefined)[];
-  /** Why it is stamped only when `kinds` names it. */
-  readonly offByDefault?: string;
-  /** Why it is never stamped. It is still in the graph, as its sources are in use. */
-  readonly never?: string;
-  /** The kind that stands between it and its pods. `null` if it owns them itself; absent if unknown. */
-  readonly podsThrough?: "ReplicaSet" | "ReplicationController" | null;
-  /** A field that makes the server refuse any change of the template. */
-  readonly fixedBy?: Path;
-  /** A reference to another workload that holds the template. */
-  readonly templateRef?: Path;
-  /** It replaces pods one by one in order, and so supports a canary and can be stuck on a broken pod. */
-  readonly ordered?: boolean;
-  readonly knownToWave?: boolean;
-}
-
-type HoldCheck = NonNullable<Kind["heldBy"]>[number];
+export type { Hold } from "./declaration.js";
+export type { Kind, PodPaths } from "./row.js";
 
 export const CANARY_PARTITION = 2147483647;
 
-function dotted(path: string): Path {
-  return path.split(".");
+const ALL = "all";
+
+function keyOf({ group, kind }: Pick<Kind, "group" | "kind">): string {
+  return `${group}/${kind}`;
 }
 
-function template(path: string): PodPaths {
-  const at = dotted(path);
-  return { template: at, spec: [...at, "spec"], annotations: [...at, "metadata", "annotations"] };
-}
-
-function holdWhen(field: string, holds: (value: unknown) => boolean, hold: Hold): HoldCheck {
-  const path = dotted(field);
-  return (workload) => (holds(valueAt(workload, path)) ? hold : undefined);
-}
-
-function paused(field: string): HoldCheck {
-  return holdWhen(field, (value) => value === true, { reason: "it is paused", remedy: `resume it (${field})` });
-}
-
-function partition(field: string): HoldCheck {
-  const hold = { reason: "its partition holds pods back", remedy: `lower ${field} to 0` };
-  return holdWhen(field, (value) => parseInt(String(value), 10) > 0, hold);
-}
-
-function inPlace(field: string): HoldCheck {
-  const hold = { reason: "it updates annotations in place", remedy: `make ${field} recreate pods` };
-  return holdWhen(field, (value) => value === "InPlaceIfPossible" || value === "InPlaceOnly", hold);
-}
-
-const onDelete = holdWhen("spec.updateStrategy.type", (value) => value === "OnDelete", {
-  reason: "its update strategy is OnDelete",
-  remedy: "delete its pods, or use RollingUpdate",
-});
-
-const noConfigTrigger = holdWhen(
-  "spec.triggers",
-  (triggers) => isList(triggers) && !triggers.some((trigger) => textAt(trigger, "type") === "ConfigChange"),
-  { reason: "it has no ConfigChange trigger", remedy: "add one, or run oc rollout latest" },
-);
-
-const ROLLING = "spec.updateStrategy.rollingUpdate";
-const kruiseRolling = [onDelete, paused(`${ROLLING}.paused`), partition(`${ROLLING}.partition`)];
-const pods = [template("spec.template")];
-const apps = { group: "apps", pods, knownToWave: true };
-const kruise = { group: "apps.kruise.io", pods, podsThrough: null };
-const KEEPS_PODS = "it does not replace pods when its template changes";
-
-export const STATEFUL_SET: Kind = {
-  ...apps,
-  kind: "StatefulSet",
-  shortName: "sts",
-  heldBy: [onDelete, partition(`${ROLLING}.partition`)],
-  podsThrough: null,
-  ordered: true,
-};
-
+/** The built-in rows. */
 export const KINDS: readonly Kind[] = [
-  { ...apps, kind: "Deployment", shortName: "deploy", heldBy: [paused("spec.paused")], podsThrough: "ReplicaSet" },
-  STATEFUL_SET,
-  { ...apps, kind: "DaemonSet", shortName: "ds", heldBy: [onDelete], podsThrough: null },
-  {
-    group: "argoproj.io",
-    kind: "Rollout",
-    pods,
-    heldBy: [paused("spec.paused")],
-    podsThrough: "ReplicaSet",
-    templateRef: dotted("spec.workloadRef"),
-  },
-  {
-    ...kruise,
-    kind: "CloneSet",
-    // v1alpha1 has these settings on the strategy, v1beta1 under rollingUpdate.
-    heldBy: [
-      ...[inPlace("spec.updateStrategy.type"), paused("spec.updateStrategy.paused")],
-      ...[partition("spec.updateStrategy.partition"), inPlace(`${ROLLING}.podUpdatePolicy`), ...kruiseRolling],
-    ],
-  },
-  { ...kruise, kind: "StatefulSet", heldBy: [inPlace(`${ROLLING}.podUpdatePolicy`), ...kruiseRolling] },
-  { ...kruise, kind: "DaemonSet", heldBy: [inPlace(`${ROLLING}.rollingUpdateType`), ...kruiseRolling] },
-  {
-    group: "serving.knative.dev",
-    kind: "Service",
-    shortName: "ksvc",
-    pods,
-    fixedBy: dotted("spec.template.metadata.name"),
-  },
-  {
-    group: "apps.openshift.io",
-    kind: "DeploymentConfig",
-    shortName: "dc",
-    pods,
-    heldBy: [paused("spec.paused"), noConfigTrigger],
-    podsThrough: "ReplicationController",
-  },
-  {
-    group: "batch",
-    kind: "CronJob",
-    shortName: "cj",
-    pods: [template("spec.jobTemplate.spec.template")],
-    offByDefault: "each run reads the current config; name cronjob in --kinds to stamp it",
-  },
-  { group: "batch", kind: "Job", pods, never: "a Job's template is immutable" },
-  { group: "apps", kind: "ReplicaSet", pods, never: KEEPS_PODS },
-  { group: "", kind: "ReplicationController", pods, never: KEEPS_PODS },
-  {
-    group: "",
-    kind: "Pod",
-    pods: [{ spec: ["spec"], annotations: ["metadata", "annotations"] }],
-    never: "nothing replaces a bare Pod",
-  },
+  ...STANDARD_KINDS.map((declared) => rowOf(declared, "standard")),
+  ...OPERATOR_KINDS.map((declared) => rowOf({ ...declared, offByDefault: true }, "operator")),
 ];
 
-function rowOf({ group, kind, templates = [], podSpec, podAnnotations, ...lists }: CustomKind): Kind {
-  const built = podSpec &&
-    podAnnotations && {
-      spec: dotted(podSpec),
-      annotations: dotted(podAnnotations),
-      configMapLists: (lists.configMapLists ?? []).map(dotted),
-      secretLists: (lists.secretLists ?? []).map(dotted),
-    };
-  return { group, kind, pods: [...templates.map(template), ...(built ? [built] : [])] };
-}
+export const STATEFUL_SET = KINDS.find(({ ordered }) => ordered) as Kind;
 
-function isCalled({ kind, group, shortName }: Kind, name: string): boolean {
-  const singular = kind.toLowerCase();
-  const spellings = [singular, `${singular}s`].flatMap((word) => [word, `${word}.${group}`]);
-  return [...spellings, shortName].includes(name.toLowerCase());
+export interface KindSettings {
+  readonly kinds?: readonly string[];
+  readonly alsoKinds?: readonly string[];
+  readonly customKinds?: readonly CustomKind[];
 }
 
 export interface KindTable {
   readonly rows: readonly Kind[];
   readonly find: (group: string, kind: string) => Kind | undefined;
-  /** Why this run leaves the kind alone, if it does. */
-  readonly whyNot: (row: Kind) => string | undefined;
+  /**
+   * Why this run leaves the kind alone, if it does. Given an object of the kind, the answer is for that object:
+   * `enabled` turns on a kind that is off by default, and the row must fit its `apiVersion`.
+   */
+  readonly whyNot: (row: Kind, object?: { apiVersion?: string; enabled?: boolean }) => string | undefined;
+  /** The rows that an entry of `kinds` or `alsoKinds` stands for. */
+  readonly called: (name: string) => readonly Kind[];
 }
 
-export function kindTable({ customKinds = [], kinds }: Settings): KindTable {
-  // Built-in rows come last and so win: no config can make a Job stampable.
-  const byName = new Map([...customKinds.map(rowOf), ...KINDS].map((row) => [`${row.group}/${row.kind}`, row]));
+/** The user's paths replace the built-in ones. What else is known of the kind stays, unless the user states it. */
+function customRow(custom: CustomKind): Kind {
+  const known: BuiltInKind | undefined = [...STANDARD_KINDS, ...OPERATOR_KINDS].find(
+    (declared) => keyOf(declared) === keyOf(custom),
+  );
+  if (!known) return rowOf(custom, "custom");
+  if (known.never) return rowOf(known, "standard");
+  const { plural, shortNames, holds, podsThrough, runsToCompletion, fixedBy, templateRef } = known;
+  const inherited = { plural, shortNames, holds, podsThrough, runsToCompletion, fixedBy, templateRef };
+  return rowOf({ ...inherited, ...custom, ordered: known.ordered, knownToWave: known.knownToWave }, "custom");
+}
+
+function rowsCalled(rows: readonly Kind[], name: string): Kind[] {
+  if (name.toLowerCase() === ALL) return rows.filter((row) => !row.never);
+  const called = rows.filter((row) => isCalled(row, name));
+  // A name such as `cluster` keeps meaning the user's own kind when an operator's kind of that name is built in.
+  const isOwn = !/[*?]/.test(name) && called.some(({ origin }) => origin === "custom");
+  return isOwn ? called.filter(({ origin }) => origin !== "operator") : called;
+}
+
+function unknownKind(name: string, rows: readonly Kind[]): Failure {
+  const names = new Set(rows.filter((row) => !row.never).map((row) => row.kind.toLowerCase()));
+  return new Failure("usage", {
+    message: `"${name}" is not a known workload kind`,
+    hint:
+      didYouMean(name, names) ?? "use a kind from docs/kinds.md, such as deployment, or declare it under customKinds",
+  });
+}
+
+function whyNotVersion({ versions }: Kind, apiVersion: string | undefined): string | undefined {
+  if (!versions || !apiVersion || versions.includes(apiVersion.slice(apiVersion.indexOf("/") + 1))) return undefined;
+  return `its paths are known only for ${versions.join(" and ")}; declare it under customKinds`;
+}
+
+export function kindTable({ customKinds = [], kinds, alsoKinds = [] }: KindSettings): KindTable {
+  const byName = new Map([...KINDS, ...customKinds.map(customRow)].map((row) => [keyOf(row), row]));
   const rows = [...byName.values()];
-  const unknown = kinds?.find((name) => !rows.some((row) => isCalled(row, name)));
-  if (unknown !== undefined) {
-    const names = [...new Set(rows.filter((row) => !row.never).map((row) => row.kind.toLowerCase()))];
-    throw new Failure("usage", {
-      message: `"${unknown}" is not a known workload kind`,
-      hint: didYouMean(unknown, names) ?? `use ${names.join(", ")}, or declare it under customKinds`,
-    });
-  }
-  const named = new Set(rows.filter((row) => kinds?.some((name) => isCalled(row, name))));
+  const called = (name: string): Kind[] => rowsCalled(rows, name);
+  const names = [...(kinds ?? []), ...alsoKinds];
+  const unknown = names.find((name) => called(name).length === 0);
+  if (unknown !== undefined) throw unknownKind(unknown, rows);
+  const named = new Set(names.flatMap(called));
+  const whyOff = (row: Kind, enabled = false): string | undefined => {
+    if (named.has(row)) return undefined;
+    if (kinds) return "it is outside --kinds";
+    return enabled ? undefined : row.offByDefault;
+  };
   return {
     rows,
+    called,
     find: (group, kind) => byName.get(`${group}/${kind}`),
-    whyNot: (row) => row.never ?? (kinds ? (named.has(row) ? undefined : "it is outside --kinds") : row.offByDefault),
+    whyNot: (row, object) => row.never ?? whyOff(row, object?.enabled) ?? whyNotVersion(row, object?.apiVersion),
   };
 }

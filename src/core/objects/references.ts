@@ -3,7 +3,7 @@ import { groupBy } from "../collections.js";
 import type { Place } from "../input.js";
 import type { SourceKind, SourceName } from "../names.js";
 import { fieldsAt, type Path, textAt, valueAt } from "../value.js";
-import type { PodPaths } from "../kinds/workloads.js";
+import type { NamePaths, SourcePaths } from "../kinds/row.js";
 import { itemPaths, type Manifest, readFields, readFlag, readText } from "./manifest.js";
 
 export type Via = "env" | "envFrom" | "volume" | "projected" | "csi" | "imagePullSecret" | "driver" | "annotation";
@@ -17,6 +17,8 @@ export interface Reference {
   /** The container, volume or annotation that it stands in. */
   readonly holder: string;
   readonly place: Place | undefined;
+  /** The path, in the object, of the field that holds the name. Absent if an annotation declares the reference. */
+  readonly namePath?: Path;
   readonly optional: boolean;
   /** The keys that it names, which must exist unless it is optional. */
   readonly named: Keys;
@@ -62,7 +64,7 @@ export function isCredential({ via }: Reference): boolean {
   return via === "imagePullSecret" || via === "driver";
 }
 
-export function readReferences(manifest: Manifest, pod: PodPaths): Reference[] {
+export function readReferences(manifest: Manifest, pod: SourcePaths): Reference[] {
   const references: Reference[] = [];
   const add: Add = (kind, namePath, details) => {
     const name = readText(manifest, namePath);
@@ -72,6 +74,7 @@ export function readReferences(manifest: Manifest, pod: PodPaths): Reference[] {
     references.push({
       source: { kind, name },
       place,
+      namePath,
       optional,
       named: null,
       visible: null,
@@ -80,23 +83,27 @@ export function readReferences(manifest: Manifest, pod: PodPaths): Reference[] {
     });
   };
 
-  const containers = [...(pod.template ? [] : [pod.spec]), ...itemPaths(manifest, [...pod.spec, "containers"])];
-  const initContainers = itemPaths(manifest, [...pod.spec, "initContainers"]);
+  const inSpecs = (field: string): Path[] => pod.specs.flatMap((spec) => itemPaths(manifest, [...spec, field]));
+  const containers = [...pod.containers, ...inSpecs("containers")];
+  const initContainers = inSpecs("initContainers");
   const mounts = groupBy(
     [...containers, ...initContainers].flatMap((container) => readMounts(manifest, container)),
     (mount) => mount.volume,
   );
-  for (const volume of itemPaths(manifest, [...pod.spec, "volumes"])) addVolume(manifest, volume, mounts, add);
-  for (const container of containers) addEnv(manifest, { container, inInitContainer: false }, add);
-  for (const container of initContainers) addEnv(manifest, { container, inInitContainer: true }, add);
-  for (const secret of itemPaths(manifest, [...pod.spec, "imagePullSecrets"])) {
+  for (const volume of inSpecs("volumes")) addVolume(manifest, volume, mounts, add);
+  for (const container of containers) addContainer(manifest, container, false, add);
+  for (const container of initContainers) addContainer(manifest, container, true, add);
+  for (const list of pod.envFromLists) addEnvFrom(manifest, list, { holder: list.join(".") }, add);
+  for (const list of pod.envLists) addEnv(manifest, list, { holder: list.join(".") }, add);
+  for (const secret of inSpecs("imagePullSecrets")) {
     add("Secret", [...secret, "name"], () => ({ via: "imagePullSecret", holder: "", ...UNSEEN }));
   }
+  for (const field of pod.references) add(field.kind, field.name, () => nameFieldDetails(manifest, field));
   for (const [kind, lists] of [
     ["ConfigMap", pod.configMapLists],
     ["Secret", pod.secretLists],
   ] as const) {
-    for (const item of (lists ?? []).flatMap((list) => itemPaths(manifest, list))) {
+    for (const item of lists.flatMap((list) => itemPaths(manifest, list))) {
       const namePath = typeof valueAt(manifest.value, item) === "object" ? [...item, "name"] : item;
       add(kind, namePath, () => ({ via: "volume", holder: item.slice(0, -1).join("."), frozen: [] }));
     }
@@ -110,15 +117,32 @@ type Add = (kind: SourceKind, namePath: Path, details: () => Details) => void;
 
 const UNSEEN = { named: [], visible: [], frozen: [] };
 
-function addEnv(manifest: Manifest, where: { container: Path; inInitContainer: boolean }, add: Add): void {
-  const { container, inInitContainer } = where;
-  const holder = textAt(manifest.value, ...container, "name") ?? "";
-  for (const from of itemPaths(manifest, [...container, "envFrom"])) {
+function nameFieldDetails(manifest: Manifest, { name, key, as }: NamePaths): Details {
+  const holder = name.join(".");
+  const stated = key && readText(manifest, key);
+  const keys = stated ? [stated] : null;
+  if (as === "env") return { via: keys ? "env" : "envFrom", holder, named: keys, visible: keys, frozen: keys };
+  return { via: "volume", holder, named: keys, visible: keys, frozen: [] };
+}
+
+type Reader = Pick<Reference, "holder" | "inInitContainer">;
+
+function addContainer(manifest: Manifest, container: Path, inInitContainer: boolean, add: Add): void {
+  const reader = { holder: textAt(manifest.value, ...container, "name") ?? "", inInitContainer };
+  addEnvFrom(manifest, [...container, "envFrom"], reader, add);
+  addEnv(manifest, [...container, "env"], reader, add);
+}
+
+function addEnvFrom(manifest: Manifest, list: Path, { holder, inInitContainer }: Reader, add: Add): void {
+  for (const from of itemPaths(manifest, list)) {
     for (const { kind, wholeRef } of ENV_FIELDS) {
       add(kind, [...from, wholeRef, "name"], () => ({ via: "envFrom", holder, inInitContainer }));
     }
   }
-  for (const variable of itemPaths(manifest, [...container, "env"])) {
+}
+
+function addEnv(manifest: Manifest, list: Path, { holder, inInitContainer }: Reader, add: Add): void {
+  for (const variable of itemPaths(manifest, list)) {
     if (!readFields(manifest, [...variable, "valueFrom"])) continue;
     for (const { kind, keyRef } of ENV_FIELDS) {
       add(kind, [...variable, "valueFrom", keyRef, "name"], () => {

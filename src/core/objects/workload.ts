@@ -1,12 +1,16 @@
 import type { Place } from "../input.js";
 import type { ObjectId } from "../names.js";
-import { type Fields, isEmpty, type Path, valueAt } from "../value.js";
-import type { Kind, PodPaths } from "../kinds/workloads.js";
+import { type Fields, type Path } from "../value.js";
+import { describePath } from "../kinds/paths.js";
+import { locatePods, type PodLocation } from "../kinds/pods.js";
+import type { Kind } from "../kinds/row.js";
 import { type Annotations, type Manifest, readAnnotations, readFields, readId } from "./manifest.js";
 import { readReferences, type Reference } from "./references.js";
 
 export interface PodTemplate {
-  readonly paths: PodPaths;
+  /** Tells it from the other templates of its object, also after a list is reordered: `spec.nodeSets[hot].podTemplate`. */
+  readonly name: string;
+  readonly paths: PodLocation;
   /** Those that bear on stamps, the stamps themselves included. */
   readonly annotations: Annotations;
   readonly references: readonly Reference[];
@@ -31,19 +35,15 @@ export function readWorkload(manifest: Manifest, row: Kind, defaultNamespace: st
     value,
     place: manifest.placeOf([]),
     annotations: readAnnotations(manifest, ["metadata", "annotations"]),
-    pods: row.pods.filter((paths) => hasPod(manifest, paths)).map((paths) => readPod(manifest, paths)),
+    pods: locatePods(row, value).map((paths) => readPod(manifest, paths)),
   };
 }
 
-/** A template with no pod spec is a fragment, such as a patch, whose stamps are not ours to remove. */
-function hasPod({ value }: Manifest, { spec }: PodPaths): boolean {
-  return !isEmpty(valueAt(value, spec));
-}
-
-function readPod(manifest: Manifest, paths: PodPaths): PodTemplate {
-  const mustBeMaps: Path[] = [paths.spec, paths.annotations.slice(0, -1), paths.annotations];
+function readPod(manifest: Manifest, paths: PodLocation): PodTemplate {
+  const mustBeMaps: Path[] = [...paths.specs, paths.annotations.slice(0, -1), paths.annotations];
   for (const path of mustBeMaps) readFields(manifest, path);
   return {
+    name: describePath(manifest.value, paths.template ?? paths.annotations),
     paths,
     annotations: readAnnotations(manifest, paths.annotations),
     references: readReferences(manifest, paths),

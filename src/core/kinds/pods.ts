@@ -1,0 +1,55 @@
+// From a row's patterns to the pods that one object describes.
+import { groupBy } from "../collections.js";
+import { type Fields, isEmpty, type Path, valueAt } from "../value.js";
+import { alongside, expand, hasWildcard } from "./paths.js";
+import type { Kind, NamePaths, PodPaths, PodRow, SourcePaths } from "./row.js";
+
+/** Every path is concrete. */
+export type PodLocation = PodPaths & SourcePaths;
+
+/** One for each annotation map: pods that share a map share their stamps. */
+export function locatePods({ pods }: Kind, object: Fields): PodLocation[] {
+  const located = pods.flatMap((pod) =>
+    expand(object, pod.annotations).flatMap((annotations) => locate(pod, annotations, object) ?? []),
+  );
+  if (located.length < 2) return located;
+  return [...groupBy(located, ({ annotations }) => JSON.stringify(annotations)).values()].map(joined);
+}
+
+function locate(pod: PodRow, annotations: Path, object: Fields): PodLocation | undefined {
+  const places = (pattern: Path): Path[] =>
+    hasWildcard(pattern) ? expand(object, alongside(pattern, pod.annotations, annotations)) : [pattern];
+  const specs = pod.specs.flatMap(places);
+  // A template with no pod spec is a fragment, such as a patch, whose stamps are not ours to remove.
+  if ((pod.presentIf ? places(pod.presentIf) : specs).every((path) => isEmpty(valueAt(object, path)))) return undefined;
+  const names = (field: NamePaths): NamePaths[] =>
+    places(field.name).map((name) => ({ ...field, name, key: field.key && alongside(field.key, field.name, name) }));
+  return {
+    annotations,
+    spec: specs[0] ?? pod.spec,
+    template: pod.template && places(pod.template)[0],
+    specs,
+    containers: pod.containers.flatMap(places),
+    envLists: pod.envLists.flatMap(places),
+    envFromLists: pod.envFromLists.flatMap(places),
+    configMapLists: pod.configMapLists.flatMap(places),
+    secretLists: pod.secretLists.flatMap(places),
+    references: pod.references.flatMap(names),
+  };
+}
+
+function joined(pods: readonly [PodLocation, ...PodLocation[]]): PodLocation {
+  const all = <T>(listOf: (pod: PodLocation) => readonly T[]): T[] => [
+    ...new Map(pods.flatMap(listOf).map((item) => [JSON.stringify(item), item])).values(),
+  ];
+  return {
+    ...pods[0],
+    specs: all((pod) => pod.specs),
+    containers: all((pod) => pod.containers),
+    envLists: all((pod) => pod.envLists),
+    envFromLists: all((pod) => pod.envFromLists),
+    configMapLists: all((pod) => pod.configMapLists),
+    secretLists: all((pod) => pod.secretLists),
+    references: all((pod) => pod.references),
+  };
+}

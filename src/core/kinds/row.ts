@@ -1,0 +1,137 @@
+// A kind's row: its declaration, in the form that the rest of the core reads.
+import { once } from "../collections.js";
+import { type Fields, isList, type Path, textAt, type Value, valueAt } from "../value.js";
+import type { CustomKind, Hold, HoldDeclaration, KindNames, NameField, PodDeclaration } from "./declaration.js";
+import { expand, parsePattern } from "./paths.js";
+import { pluralOf } from "./spelling.js";
+
+/** Where a pod is described. In a row the paths may cross lists; in a workload's `pods` they are concrete. */
+export interface PodPaths {
+  readonly spec: Path;
+  readonly annotations: Path;
+  /** Absent for kinds whose operator builds the pod. Their spec may itself hold `env` and `volumeMounts`. */
+  readonly template?: Path;
+}
+
+export interface NamePaths extends Pick<NameField, "kind" | "as"> {
+  readonly name: Path;
+  readonly key?: Path;
+}
+
+/** Where a pod names its sources. See `PodDeclaration` for each field. */
+export interface SourcePaths {
+  readonly specs: readonly Path[];
+  readonly containers: readonly Path[];
+  readonly envLists: readonly Path[];
+  readonly envFromLists: readonly Path[];
+  readonly configMapLists: readonly Path[];
+  readonly secretLists: readonly Path[];
+  readonly references: readonly NamePaths[];
+}
+
+export interface PodRow extends PodPaths, SourcePaths {
+  readonly presentIf?: Path;
+}
+
+export interface Kind extends KindNames, Pick<CustomKind, "versions" | "podsThrough" | "runsToCompletion"> {
+  readonly plural: string;
+  /** `standard` and `operator` rows are built in; `custom` ones come from the settings. */
+  readonly origin: "standard" | "operator" | "custom";
+  readonly pods: readonly PodRow[];
+  readonly heldBy?: readonly ((workload: Fields) => Hold | undefined)[];
+  /** Why it is stamped only when the user asks. */
+  readonly offByDefault?: string;
+  /** Why it is never stamped. It is still in the graph, as its sources are in use. */
+  readonly never?: string;
+  /** A field that makes the server refuse any change of the template. */
+  readonly fixedBy?: Path;
+  /** A reference to another workload that holds the template. */
+  readonly templateRef?: Path;
+  /** It replaces pods one by one in order, and so supports a canary and can be stuck on a broken pod. */
+  readonly ordered?: boolean;
+  readonly knownToWave?: boolean;
+}
+
+/** What only Kubernetes' own kinds can be. */
+export interface BuiltInKind extends CustomKind, Pick<Kind, "never" | "ordered" | "knownToWave"> {}
+
+function patterns(texts: readonly string[] = []): Path[] {
+  return texts.map(parsePattern);
+}
+
+function podRowOf(pod: PodDeclaration): PodRow[] {
+  const { template, podSpec = template && `${template}.spec` } = pod;
+  const { podAnnotations = template && `${template}.metadata.annotations` } = pod;
+  if (!podSpec || !podAnnotations) return [];
+  const spec = parsePattern(podSpec);
+  return [
+    {
+      spec,
+      annotations: parsePattern(podAnnotations),
+      template: template ? parsePattern(template) : undefined,
+      presentIf: pod.presentIf ? parsePattern(pod.presentIf) : undefined,
+      specs: [spec, ...patterns(pod.morePodSpecs)],
+      containers: [...(template ? [] : [spec]), ...patterns(pod.containers)],
+      envLists: patterns(pod.envLists),
+      envFromLists: patterns(pod.envFromLists),
+      configMapLists: patterns(pod.configMapLists),
+      secretLists: patterns(pod.secretLists),
+      references: (pod.references ?? []).map(({ name, key, ...rest }) => ({
+        ...rest,
+        name: parsePattern(name),
+        key: key ? parsePattern(key) : undefined,
+      })),
+    },
+  ];
+}
+
+function applies({ is, above, lacksType }: HoldDeclaration, value: Value | undefined): boolean {
+  if (is) return is.some((each) => each === (value ?? null));
+  if (above !== undefined) return typeof value !== "object" && parseInt(String(value), 10) > above;
+  if (lacksType !== undefined) return isList(value) && !value.some((item) => textAt(item, "type") === lacksType);
+  return value !== undefined && value !== null;
+}
+
+function holdCheck(hold: HoldDeclaration): (workload: Fields) => Hold | undefined {
+  const { field, reason, remedy } = hold;
+  const pattern = field ? parsePattern(field) : undefined;
+  return (workload) =>
+    !pattern || expand(workload, pattern).some((path) => applies(hold, valueAt(workload, path)))
+      ? { reason, remedy }
+      : undefined;
+}
+
+function whyOff({ kind, runsToCompletion }: CustomKind): string {
+  const reason = runsToCompletion ? "each run reads the current config" : "its kind is off by default";
+  return `${reason}; pass --also-kinds ${kind.toLowerCase()} to stamp it`;
+}
+
+export function rowOf(declared: BuiltInKind, origin: Kind["origin"]): Kind {
+  const { group, kind, shortNames, versions, podsThrough, runsToCompletion, never, ordered, knownToWave } = declared;
+  const { templates = [], pods = [], holds = [], fixedBy, templateRef } = declared;
+  // Most runs meet few kinds, so a row's paths are parsed on first use.
+  const podRows = once(() => [...templates.map((template) => ({ template })), declared, ...pods].flatMap(podRowOf));
+  const heldBy = once(() => holds.map(holdCheck));
+  return {
+    group,
+    kind,
+    plural: pluralOf(declared),
+    shortNames,
+    versions,
+    origin,
+    podsThrough,
+    runsToCompletion,
+    never,
+    ordered,
+    knownToWave,
+    offByDefault: declared.offByDefault ? whyOff(declared) : undefined,
+    fixedBy: fixedBy ? parsePattern(fixedBy) : undefined,
+    templateRef: templateRef ? parsePattern(templateRef) : undefined,
+    get pods() {
+      return podRows();
+    },
+    get heldBy() {
+      return heldBy();
+    },
+  };
+}
