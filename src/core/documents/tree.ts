@@ -60,6 +60,11 @@ export function resolved(node: Node): Exclude<Node, Alias> {
   return node.type === "alias" ? resolved(node.target) : node;
 }
 
+export function childrenOf(node: Node): readonly Node[] {
+  if (node.type === "mapping") return node.entries.map(({ value }) => value);
+  return node.type === "sequence" ? node.items : [];
+}
+
 /** What a `<<` merges, weakest first: in `<<: [a, b]` the first wins. */
 export function mergedNodes({ value }: Entry): readonly Node[] {
   return value.type === "sequence" ? value.items.toReversed() : [value];

@@ -15,15 +15,21 @@ function lineEndNear({ input: { text }, start, end }: Document, at: number): str
   return text[lineFeed - 1] === "\r" ? "\r\n" : "\n";
 }
 
-/** Proven edits, with offsets in the document's input. */
+/**
+ * Proven edits, with offsets in the document's input. To change a list, give the whole new list as the value: the
+ * items that it shares with the old one keep their text.
+ */
 export function editDocument(document: Document, changes: readonly FieldChange[]): Edit[] {
   const parsed = parse(document);
   const want = withChanges(parsed.value, changes) ?? null;
-  const edits = editsToMatch(parsed, want).map((edit) => {
-    const [start, end] = [parsed.placeAt(edit.start).offset, parsed.placeAt(edit.end).offset];
-    return { start, end, text: edit.text.replaceAll("\n", () => lineEndNear(document, start)) };
-  });
-  if (readsAs(document, edits, want)) return edits;
+  // A `|` block would swallow a comment that is indented below it. Quoted text is the second choice.
+  for (const literals of [true, false]) {
+    const edits = editsToMatch(document, parsed, want, literals).map((edit) => {
+      const [start, end] = [parsed.placeAt(edit.start).offset, parsed.placeAt(edit.end).offset];
+      return { start, end, text: edit.text.replaceAll("\n", () => lineEndNear(document, start)) };
+    });
+    if (readsAs(document, edits, want)) return edits;
+  }
   throw new Failure("cannot-edit", {
     message: "this document cannot be stamped without changing something else in it",
     hint: "write the pod template's metadata and annotations as plain maps, with no anchors, tags or explicit keys",

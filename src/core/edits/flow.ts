@@ -1,37 +1,80 @@
-// Edits of flow mappings, which JSON objects are too.
-import type { Entry, Mapping } from "../documents/tree.js";
-import { type FlowStyle, type Member, printFlowMember } from "./print.js";
-import { blanksBefore, type Edit, indentBefore, insert, lineEnd, lineStart, remove } from "./splice.js";
+// Edits of flow mappings and lists, which JSON objects and arrays are too.
+import type { Entry, Mapping, Sequence } from "../documents/tree.js";
+import type { ListChanges } from "./align.js";
+import { aboveComments } from "./block-list.js";
+import { type FlowStyle, type Member, printFlow, printFlowMember } from "./print.js";
+import {
+  blanksBefore,
+  type Edit,
+  endOf,
+  indentBefore,
+  insert,
+  lineEnd,
+  lineStart,
+  nextContent,
+  remove,
+} from "./splice.js";
 
-const BLANKS_AND_COMMENTS = /(?:\s|#[^\n]*)*/y;
 const REST_OF_LINE = /[ \t]*(?:#[^\n]*)?(?=\n)/y;
 
-function endOf(pattern: RegExp, text: string, from: number): number | undefined {
-  pattern.lastIndex = from;
-  return pattern.test(text) ? pattern.lastIndex : undefined;
+/** An entry or an item. */
+interface Span {
+  readonly start: number;
+  readonly end: number;
 }
 
-function commaAfter(text: string, { value }: Entry): number | undefined {
-  const at = endOf(BLANKS_AND_COMMENTS, text, value.end) ?? value.end;
+function commaAfter(text: string, { end }: Span): number | undefined {
+  const at = nextContent(text, end);
   return text[at] === "," ? at : undefined;
+}
+
+function linesOf(text: string, collection: Span, memberStart: number): Pick<FlowStyle, "lines"> {
+  const indent = indentBefore(text, memberStart);
+  if (indent === undefined) return {};
+  const openingLine = lineStart(text, collection.start);
+  const outer = (endOf(/[ \t]*/y, text, openingLine) ?? openingLine) - openingLine;
+  return { lines: { indent, step: indent.slice(outer) } };
 }
 
 /** The style that `entry` of this mapping is written in. */
 export function styleOf(text: string, mapping: Mapping, entry: Entry): FlowStyle {
   const quoted = text[entry.start] === '"';
   const gap = quoted && !/\s/.test(text.charAt(entry.colonEnd)) ? "" : " ";
-  const indent = indentBefore(text, entry.start);
-  if (indent === undefined) return { quoted, gap };
-  const openingLine = lineStart(text, mapping.start);
-  const outer = (endOf(/[ \t]*/y, text, openingLine) ?? openingLine) - openingLine;
-  return { quoted, gap, lines: { indent, step: indent.slice(outer) } };
+  return { quoted, gap, ...linesOf(text, mapping, entry.start) };
 }
 
-function removeEntry(text: string, entry: Entry): Edit {
-  const comma = commaAfter(text, entry);
-  const end = comma === undefined ? entry.value.end : comma + 1;
-  const ownLinesEnd = indentBefore(text, entry.start) === undefined ? undefined : endOf(REST_OF_LINE, text, end);
-  return ownLinesEnd === undefined ? remove(entry.start, end) : remove(lineStart(text, entry.start) - 1, ownLinesEnd);
+/** The style of a flow list's items. `outer` is that of the list's own place. */
+export function itemStyleOf(text: string, list: Sequence, outer: FlowStyle): FlowStyle {
+  const first = nextContent(text, list.start + 1);
+  return { quoted: outer.quoted || text[first] === '"', gap: outer.gap, ...linesOf(text, list, first) };
+}
+
+function removeMembers(text: string, members: readonly Span[], removed: ReadonlySet<number>): Edit[] {
+  const lastKept = members.findLastIndex((_, index) => !removed.has(index));
+  return members.flatMap((member, index) => {
+    if (!removed.has(index)) return [];
+    const comma = commaAfter(text, member);
+    const end = comma === undefined ? member.end : comma + 1;
+    const ownLinesEnd = indentBefore(text, member.start) === undefined ? undefined : endOf(REST_OF_LINE, text, end);
+    if (ownLinesEnd !== undefined) return remove(lineStart(text, member.start) - 1, ownLinesEnd);
+    // The spaces that go with it are those towards the members that stay.
+    if (index < lastKept) return remove(member.start, endOf(/ */y, text, end) ?? end);
+    return remove(blanksBefore(text, member.start), end);
+  });
+}
+
+/** Adds `printed` after `last`, the last member that stays. A trailing comma is kept if `final` has one. */
+function endAfter(text: string, last: Span, final: Span, printed: readonly string[], style: FlowStyle): Edit[] {
+  const comma = commaAfter(text, last);
+  const trailing = commaAfter(text, final) !== undefined;
+  if (printed.length === 0) return comma === undefined || trailing ? [] : [remove(comma, comma + 1)];
+
+  const afterLast = comma === undefined ? last.end : comma + 1;
+  const lead = style.lines ? `\n${style.lines.indent}` : style.gap;
+  const added = printed.map((member) => lead + member).join(",") + (trailing ? "," : "");
+  const endsLine = style.lines && endOf(REST_OF_LINE, text, afterLast) !== undefined;
+  const addition = insert(endsLine ? lineEnd(text, afterLast) : afterLast, added);
+  return comma === undefined ? [insert(afterLast, ","), addition] : [addition];
 }
 
 /** At least one entry must stay. */
@@ -42,29 +85,39 @@ export function editFlow(
   members: readonly Member[],
 ): Edit[] {
   const { entries } = mapping;
-  const lastIndex = entries.findLastIndex((entry) => !removed.has(entry));
-  const [last, final] = [entries[lastIndex], entries.at(-1)];
+  const [last, final] = [entries.findLast((entry) => !removed.has(entry)), entries.at(-1)];
   if (!last || !final) return [];
-
-  const edits = entries.flatMap((entry, index) => {
-    if (!removed.has(entry)) return [];
-    const { start, end } = removeEntry(text, entry);
-    // The spaces that go with it are those towards the entries that stay.
-    if (start < entry.start) return remove(start, end);
-    return index < lastIndex ? remove(start, endOf(/ */y, text, end) ?? end) : remove(blanksBefore(text, start), end);
-  });
-
+  const spanOf = ({ start, value }: Entry): Span => ({ start, end: value.end });
   const style = styleOf(text, mapping, last);
-  const comma = commaAfter(text, last);
-  const trailing = commaAfter(text, final) !== undefined;
-  if (members.length === 0) return comma === undefined || trailing ? edits : [...edits, remove(comma, comma + 1)];
+  const printed = members.map((member) => printFlowMember(member, style));
+  const indexes = new Set(entries.flatMap((entry, index) => (removed.has(entry) ? index : [])));
+  return [
+    ...removeMembers(text, entries.map(spanOf), indexes),
+    ...endAfter(text, spanOf(last), spanOf(final), printed, style),
+  ];
+}
 
-  const afterLast = comma === undefined ? last.value.end : comma + 1;
-  if (comma === undefined) edits.push(insert(afterLast, ","));
-  const lead = style.lines ? `\n${style.lines.indent}` : style.gap;
-  const added = members.map((member) => lead + printFlowMember(member, style)).join(",") + (trailing ? "," : "");
-  const endsLine = style.lines && endOf(REST_OF_LINE, text, afterLast) !== undefined;
-  return [...edits, insert(endsLine ? lineEnd(text, afterLast) : afterLast, added)];
+export function editFlowList(text: string, list: Sequence, { removed, added }: ListChanges, style: FlowStyle): Edit[] {
+  // An item's own start leaves out its anchor and tag.
+  const spans = list.items.map(({ end }, index): Span => {
+    const previous = list.items[index - 1];
+    return { start: nextContent(text, (previous ? nextContent(text, previous.end) : list.start) + 1), end };
+  });
+  const printedAfter = (index: number): string[] => (added.get(index) ?? []).map((item) => printFlow(item, style));
+  const edits = removeMembers(text, spans, removed);
+  let previous = -1;
+  spans.forEach(({ start }, index) => {
+    if (removed.has(index)) return;
+    const indent = indentBefore(text, start);
+    for (const item of printedAfter(previous)) {
+      if (indent === undefined) edits.push(insert(start, `${item},${style.gap}`));
+      else edits.push(insert(aboveComments(text, start), `\n${indent}${item},`));
+    }
+    previous = index;
+  });
+  const [last, final] = [spans[previous], spans.at(-1)];
+  if (last && final) return [...edits, ...endAfter(text, last, final, printedAfter(previous), style)];
+  return [...edits, insert(list.start + 1, printedAfter(-1).join(`,${style.gap}`))];
 }
 
 /** Turns the entry's value into a map that merges the old value and adds `members`. */

@@ -3,18 +3,23 @@
 import { getOrAdd } from "../collections.js";
 import { evaluate } from "../documents/evaluate.js";
 import type { Parsed } from "../documents/parse.js";
-import { effectiveEntries, type Entry, type Mapping, mergedNodes, type Node } from "../documents/tree.js";
-import { child, equal, type Fields, isFields, isList, type Value } from "../value.js";
-import { appendToBlock, canRemoveFromBlock, indentStep, mergeInBlock, nestInBlock, removeFromBlock } from "./block.js";
-import { editFlow, mergeInFlow, styleOf } from "./flow.js";
-import { type FlowStyle, type Member, printFlow, YAML_FLOW } from "./print.js";
-import { type Edit, insert } from "./splice.js";
-
-/** Where a node stands. */
-interface Site {
-  readonly holder?: { readonly mapping: Mapping; readonly entry: Entry };
-  readonly step: number;
-}
+import type { Document } from "../documents/split.js";
+import {
+  childrenOf,
+  effectiveEntries,
+  type Mapping,
+  mergedNodes,
+  type Node,
+  type Sequence,
+} from "../documents/tree.js";
+import { child, equal, type Fields, isEmpty, isFields, isList, type Value } from "../value.js";
+import { alignItems, listChanges } from "./align.js";
+import { dashIndentOf, editBlockList } from "./block-list.js";
+import { appendToBlock, indentStep, mergeInBlock, removeFromBlock, startsLine } from "./block.js";
+import { editFlow, editFlowList, mergeInFlow, styleOf } from "./flow.js";
+import type { BlockStyle, Member } from "./print.js";
+import { flowStyleAt, replaceNode, type Site } from "./replace.js";
+import { type Edit, nextContent } from "./splice.js";
 
 function lacking(have: ReadonlyMap<string, Value>, want: Fields): Member[] {
   return Object.entries(want).filter(([key, value]) => !equal(have.get(key), value));
@@ -26,7 +31,11 @@ class EditFinder {
   private readonly anchors = new Map<Node, Value | undefined>();
   private readonly hasAnchors: boolean;
 
-  constructor(private readonly text: string) {
+  constructor(
+    private readonly text: string,
+    /** The style of new values. A copy of what an alias stood for is kept short, with lists in flow style. */
+    private readonly styleFor: (step: number) => BlockStyle,
+  ) {
     this.hasAnchors = text.includes("*") && text.includes("&");
   }
 
@@ -36,15 +45,36 @@ class EditFinder {
     if (node.aliased) this.anchors.set(node, want);
     if (node.type === "mapping" && isFields(have) && isFields(want)) {
       const onlyAdds = node.aliased && Object.keys(have).every((key) => have[key] === child(want, key));
-      if (onlyAdds && have !== want && site.holder) {
+      if (onlyAdds && have !== want && site.under) {
         this.visit(node, have, have, site);
         this.merge(site, lacking(new Map(Object.entries(have)), want));
       } else this.mapping(node, have, want, site);
-    } else if (node.type === "sequence" && isList(want) && want.length === node.items.length) {
-      node.items.forEach((item, index) =>
-        this.visit(item, child(have, index), want[index] ?? null, { step: site.step }),
-      );
-    } else if (!equal(have, want)) this.replace(node, want, site);
+    } else if (node.type === "sequence" && isList(have) && isList(want)) this.sequence(node, have, want, site);
+    else if (!equal(have, want)) this.replace(node, want, site, this.styleFor(site.step));
+  }
+
+  private sequence(list: Sequence, have: readonly Value[], want: readonly Value[], site: Site): void {
+    const { text } = this;
+    const style = this.styleFor(site.step);
+    if (have.length + want.length === 0) return;
+    const replaced = list.flow
+      ? list.end - list.start === "[]".length ||
+        (want.length === 0 && startsLine(text, { start: nextContent(text, list.start + 1) }))
+      : want.length === 0;
+    if (replaced) return this.replace(list, want, site, style);
+
+    const origins = alignItems(have, want);
+    const wanted = new Map(origins.map((origin, index) => [origin, want[index]]));
+    const itemSite = { within: { list, site }, step: site.step };
+    list.items.forEach((item, index) => {
+      const value = wanted.get(index);
+      if (value === undefined) this.forgetAnchors(item);
+      else this.visit(item, have[index], value, itemSite);
+    });
+    const changes = listChanges(have.length, want, origins);
+    if (changes.removed.size + changes.added.size === 0) return;
+    if (list.flow) this.edits.push(...editFlowList(text, list, changes, flowStyleAt(text, itemSite)));
+    else this.edits.push(...editBlockList(text, list, changes, style));
   }
 
   private valueNow(node: Node): Value | undefined {
@@ -55,17 +85,17 @@ class EditFinder {
     const now = this.valueNow(node);
     if (equal(now, want)) return;
     const canMerge =
-      site.holder && isFields(now) && isFields(want) && Object.keys(now).every((key) => Object.hasOwn(want, key));
+      site.under && isFields(now) && isFields(want) && Object.keys(now).every((key) => Object.hasOwn(want, key));
     if (canMerge) this.merge(site, lacking(new Map(Object.entries(now)), want));
-    else this.replace(node, want, site);
+    else this.replace(node, want, site, { step: site.step });
   }
 
   private mapping(node: Mapping, have: Fields, want: Fields, site: Site): void {
     const removed = new Set(node.entries.filter((entry) => !entry.merge && !Object.hasOwn(want, entry.key)));
-    const editable = node.flow
-      ? removed.size < node.entries.length
-      : [...removed].every((entry) => canRemoveFromBlock(this.text, entry));
-    if (!editable) return equal(have, want) ? undefined : this.replace(node, want, site);
+    const emptied = removed.size === node.entries.length;
+    if (emptied && (node.flow || !startsLine(this.text, node) || isEmpty(want))) {
+      return equal(have, want) ? undefined : this.replace(node, want, site, this.styleFor(site.step));
+    }
 
     const editsBefore = this.edits.length;
     const effective = effectiveEntries(node);
@@ -79,13 +109,13 @@ class EditFinder {
           if (!isFields(merged) || Object.keys(merged).some((key) => !Object.hasOwn(want, key))) {
             // No key of our own can take away what a merge brings.
             this.edits.length = editsBefore;
-            return this.replace(node, want, site);
+            return this.replace(node, want, site, { step: site.step });
           }
           for (const member of Object.entries(merged)) result.set(...member);
         }
       } else if (effective.get(key) === entry) {
         result.set(key, want[key] ?? null);
-        this.visit(value, have[key], want[key] ?? null, { holder: { mapping: node, entry }, step });
+        this.visit(value, have[key], want[key] ?? null, { under: { mapping: node, entry }, step });
       }
     }
 
@@ -93,8 +123,10 @@ class EditFinder {
     if (removed.size + members.length === 0) return;
     if (node.flow) this.edits.push(...editFlow(this.text, node, removed, members));
     else {
-      for (const entry of removed) this.edits.push(...removeFromBlock(this.text, entry));
-      if (members.length > 0) this.edits.push(appendToBlock(this.text, node, members, step));
+      const isCopy = members.some(([key]) => result.has(key));
+      const style = isCopy ? { step } : this.styleFor(step);
+      this.edits.push(...removeFromBlock(this.text, node, removed));
+      if (members.length > 0) this.edits.push(appendToBlock(this.text, node, members, style));
     }
   }
 
@@ -104,41 +136,16 @@ class EditFinder {
     return value;
   }
 
-  private merge({ holder, step }: Site, members: readonly Member[]): void {
-    if (!holder) return;
-    const { mapping, entry } = holder;
+  private merge({ under, step }: Site, members: readonly Member[]): void {
+    if (!under) return;
+    const { mapping, entry } = under;
     if (mapping.flow) this.edits.push(...mergeInFlow(entry, members, styleOf(this.text, mapping, entry)));
     else this.edits.push(...mergeInBlock(this.text, entry, members, mapping.indent, step));
   }
 
-  private replace(node: Node, want: Value, { holder, step }: Site): void {
+  private replace(node: Node, want: Value, site: Site, style: BlockStyle): void {
     for (const inner of childrenOf(node)) this.forgetAnchors(inner);
-    const isLeaf = node.type === "scalar" || node.type === "alias";
-    if (holder && !holder.mapping.flow && isLeaf && isFields(want) && Object.keys(want).length > 0) {
-      this.edits.push(...nestInBlock(this.text, holder.entry, Object.entries(want), holder.mapping.indent, step));
-      return;
-    }
-    const text = this.printInPlace(
-      node,
-      want,
-      holder?.mapping.flow ? styleOf(this.text, holder.mapping, holder.entry) : YAML_FLOW,
-    );
-    if (node.start === node.end) this.edits.push(insert(node.start, ` ${text}`));
-    // A block list may stand at its key's own indentation, where flow text may not.
-    else
-      this.edits.push({
-        start: node.start,
-        end: node.end,
-        text: node.type === "sequence" && !node.flow ? ` ${text}` : text,
-      });
-  }
-
-  private printInPlace(node: Node, want: Value, style: FlowStyle): string {
-    const quote = this.text[node.start];
-    if (node.type !== "scalar" || typeof want !== "string") return printFlow(want, style);
-    return quote === "'" && /^[\w-]+$/.test(want)
-      ? `'${want}'`
-      : printFlow(want, { ...style, quoted: style.quoted || quote === '"' });
+    this.edits.push(...replaceNode(this.text, node, want, site, style));
   }
 
   private forgetAnchors(node: Node): void {
@@ -147,14 +154,19 @@ class EditFinder {
   }
 }
 
-function childrenOf(node: Node): readonly Node[] {
-  if (node.type === "mapping") return node.entries.map(({ value }) => value);
-  return node.type === "sequence" ? node.items : [];
-}
-
-/** `want` must share with the parsed value all that is unchanged. Offsets count in the parsed text. */
-export function editsToMatch({ text, root, value }: Parsed, want: Value): Edit[] {
-  const finder = new EditFinder(text);
+/** `want` should share with the parsed value all that is unchanged. Offsets count in the parsed text. */
+export function editsToMatch(
+  { input }: Document,
+  { text, root, value }: Parsed,
+  want: Value,
+  literals: boolean,
+): Edit[] {
+  let dashIndent: number | undefined;
+  const finder = new EditFinder(text, (step) => ({
+    step,
+    literals,
+    dashIndent: () => (dashIndent ??= dashIndentOf(text, root, input.text) ?? step),
+  }));
   finder.visit(root, value, want, { step: 2 });
   return finder.edits;
 }

@@ -13,12 +13,21 @@ export interface FlowStyle {
   readonly lines?: { readonly indent: string; readonly step: string };
 }
 
+export interface BlockStyle {
+  /** How far a map is indented under its key. */
+  readonly step: number;
+  /** How far a list's dashes are indented under its key. Without it, lists are printed in flow style. */
+  readonly dashIndent?: () => number;
+  /** Text of several lines is printed as a `|` block. */
+  readonly literals?: boolean;
+}
+
 export const YAML_FLOW: FlowStyle = { quoted: false, gap: " " };
 
 /** Valid in both JSON and kubectl's YAML. */
 export function quote(text: string): string {
   return JSON.stringify(text).replace(
-    /[\x7f-\x9f\u2028\u2029\ufeff]/g,
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
@@ -51,13 +60,73 @@ export function printFlow(value: Value, style: FlowStyle): string {
   return `${open}${newLine}${members.join(`,${newLine}`)}\n${style.lines.indent}${close}`;
 }
 
-/** Each line starts with its line feed, so the text goes at the end of a line, even a last one that has none. */
-export function printBlock(members: readonly Member[], indent: number, step: number): string {
+// Text that a `|` block cannot hold, or holds only with indicators and blanks that editors strip.
+// eslint-disable-next-line no-control-regex -- they are what it looks for
+const NEEDS_QUOTES = /^\s|[ \t](?:\n|$)|\n\n$|[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|\p{Cs}/u;
+
+/** A value in block style: what follows the colon or dash on its line, and the lines below. */
+export interface BlockText {
+  readonly head: string;
+  /** Each line starts with its line feed, so this goes at the end of a line, even a last one that has none. */
+  readonly lines: string;
+}
+
+export function isLiteral(value: Value, { literals }: BlockStyle): value is string {
+  return literals === true && typeof value === "string" && value.includes("\n") && !NEEDS_QUOTES.test(value);
+}
+
+export function printLiteral(text: string, indent: number): BlockText {
+  const margin = " ".repeat(indent);
+  const lines = text.replace(/\n$/, "").split("\n");
+  return { head: text.endsWith("\n") ? "|" : "|-", lines: lines.map((line) => `\n${line && margin + line}`).join("") };
+}
+
+/** The value of a key that stands at column `indent`. */
+export function printValue(value: Value, indent: number, style: BlockStyle): BlockText {
+  if (isLiteral(value, style)) return printLiteral(value, indent + style.step);
+  if (isFields(value) && !isEmpty(value)) {
+    return { head: "", lines: printMembers(Object.entries(value), indent + style.step, style) };
+  }
+  if (isList(value) && value.length > 0 && style.dashIndent) {
+    return { head: "", lines: printItems(value, indent + style.dashIndent(), style) };
+  }
+  return { head: printFlow(value, YAML_FLOW), lines: "" };
+}
+
+/** A list item that starts at column `indent`, after its dash. */
+export function printItem(value: Value, indent: number, style: BlockStyle): string {
+  if (isLiteral(value, style)) {
+    const { head, lines } = printLiteral(value, indent);
+    return head + lines;
+  }
+  if (!(isList(value) || isFields(value)) || isEmpty(value)) return printFlow(value, YAML_FLOW);
+  const lines = isList(value) ? printItems(value, indent, style) : printMembers(Object.entries(value), indent, style);
+  return lines.slice(1 + indent);
+}
+
+/** Each line starts with its line feed. */
+export function printMembers(members: readonly Member[], indent: number, style: BlockStyle): string {
   return members
     .map(([key, value]) => {
-      const nested = isFields(value) && !isEmpty(value);
-      const rest = nested ? printBlock(Object.entries(value), indent + step, step) : ` ${printFlow(value, YAML_FLOW)}`;
-      return `\n${" ".repeat(indent)}${printScalar(key)}:${rest}`;
+      const { head, lines } = printValue(value, indent, style);
+      return `\n${" ".repeat(indent)}${printScalar(key)}:${head && ` ${head}`}${lines}`;
     })
     .join("");
+}
+
+/** Each line starts with its line feed. `width` is that of a dash with the blanks after it. */
+export function printItems(items: readonly Value[], indent: number, style: BlockStyle, width = 2): string {
+  const lead = `\n${" ".repeat(indent)}${"-".padEnd(width)}`;
+  return items.map((item) => lead + printItem(item, indent + width, style)).join("");
+}
+
+/** Maps in block style, with lists in flow style and text on one line. Each line starts with its line feed. */
+export function printBlock(members: readonly Member[], indent: number, step: number): string {
+  return printMembers(members, indent, { step });
+}
+
+/** A document in block style, which kubectl, Helm and Kustomize all read as `value`. It ends in a line feed. */
+export function printYaml(value: Value): string {
+  const style = { step: 2, dashIndent: (): number => 2, literals: typeof value !== "string" };
+  return `${printItem(value, 0, style)}\n`;
 }

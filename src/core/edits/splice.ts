@@ -43,6 +43,21 @@ export function blanksBefore(text: string, at: number): number {
   return start;
 }
 
+/** Where a match of the sticky `pattern` at `from` ends. */
+export function endOf(pattern: RegExp, text: string, from: number): number | undefined {
+  pattern.lastIndex = from;
+  return pattern.test(text) ? pattern.lastIndex : undefined;
+}
+
+/** The next character that is neither blank nor in a comment. */
+export function nextContent(text: string, from: number): number {
+  return endOf(/(?:[ \t\n]|#[^\n]*)*/y, text, from) ?? from;
+}
+
+export function columnOf(text: string, at: number): number {
+  return at - lineStart(text, at);
+}
+
 /** The indentation before `at`, if nothing else stands before it on its line. */
 export function indentBefore(text: string, at: number): string | undefined {
   const start = blanksBefore(text, at);
