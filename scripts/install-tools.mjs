@@ -20,6 +20,7 @@ const ENVIRONMENTS = {
   gitops: ["flux=2.8", "argocd-cli=3.4", "helmfile", "redis-server"],
   helm3: ["kubernetes-helm=3.19"],
   preCommit: ["pre-commit=4"],
+  shells: ["zsh", "fish"],
 };
 
 const cache = process.env.ROLLSTAMP_TOOLS ?? join(homedir(), ".cache", "rollstamp-tools");

@@ -18,7 +18,7 @@ const ODD_TEXT = [
   "a\n\n",
   "a \nb",
   "a\tb\n\tc",
-  "\x7f\uffff",
+  "\u2028",
 ];
 
 const thing = (index, spec) => ({ apiVersion: "example.com/v1", kind: "Thing", metadata: { name: `n${index}` }, spec });
