@@ -12,6 +12,7 @@ import { dispatch } from "../cli/dispatch.js";
 import { parseArguments } from "../cli/arguments.js";
 import type { Invocation } from "../cli/command.js";
 import { diagnosticOf, type Summary } from "../cli/outcome.js";
+import { baseOf, fetchIfShallow } from "./base.js";
 import { keepComment } from "./comment.js";
 
 const ACTION_COMMANDS = ["check", "stamp", "plan", "verify", "rollout"];
@@ -35,15 +36,13 @@ function eventPayload(): Value {
   return file && existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as Value) : null;
 }
 
-function baseOf(event: Value): string {
-  const base =
-    input("base") ||
-    (textAt(event, "pull_request", "base", "sha") ??
-      textAt(event, "merge_group", "base_sha") ??
-      textAt(event, "before"));
-  // A push that creates a branch has only zeros before it.
-  if (base && !/^0+$/.test(base)) return base;
-  throw new Failure("no-base", { message: "this event has no base to compare with", hint: "set the input base" });
+async function baseFlag(event: Value, args: readonly string[]): Promise<string[]> {
+  if (args.some((arg) => /^--base(=|$)/.test(arg))) return [];
+  if (input("base")) return [`--base=${input("base")}`];
+  const { revision, caveat } = await baseOf(event);
+  if (!args.includes("--offline")) await fetchIfShallow(revision);
+  if (caveat) print(workflowCommand("notice", caveat));
+  return [`--base=${revision}`];
 }
 
 async function invocationOf(event: Value): Promise<Invocation> {
@@ -61,7 +60,7 @@ async function invocationOf(event: Value): Promise<Invocation> {
   const invocation = await parseArguments([
     command,
     ...(command === "stamp" ? ["--write"] : []),
-    ...(command === "plan" && !args.some((arg) => arg.startsWith("--base")) ? [`--base=${baseOf(event)}`] : []),
+    ...(command === "plan" ? await baseFlag(event, args) : []),
     ...["kustomize", "namespace", "config"].flatMap((name) => (input(name) ? `--${name}=${input(name)}` : [])),
     ...args,
     ...(paths.length > 0 ? ["--", ...paths] : []),

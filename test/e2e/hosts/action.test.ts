@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { runAction } from "../../support/action.js";
 import { gitHub, TOKEN } from "../../support/github.js";
 import { configMap, envFrom, stampsIn, stream, workload } from "../../support/manifests.js";
-import { commit, edit, folder, read, repository, ROOT } from "../../support/run.js";
+import { commit, edit, folder, git, read, repository, ROOT } from "../../support/run.js";
 
 const SHOP = read(ROOT, "examples/shop.yaml");
 
@@ -49,6 +49,52 @@ test.each([{ command: "migrate" }, { paths: "absent" }, { command: "plan" }])(
     expect(result).toMatchObject({ status: 2, stdout: expect.stringMatching(/^::error[^\n]*\n$/), stderr: "" });
   },
 );
+
+describe("the base of a pull request", () => {
+  const app = (name) => stream(configMap(name, { a: "old" }), workload(name, { container: envFrom(name) }));
+
+  /** The pull request changes `mine`. After it was opened, someone else changed `theirs` on main. */
+  async function origin() {
+    const cwd = await repository({ "mine.yaml": app("mine"), "theirs.yaml": app("theirs") });
+    const opened = (await git(cwd, "rev-parse", "HEAD")).trim();
+    await git(cwd, "switch", "-qc", "change");
+    edit(cwd, "mine.yaml", "old", "new");
+    const head = await commit(cwd);
+    await git(cwd, "switch", "-q", "main");
+    edit(cwd, "theirs.yaml", "old", "new");
+    const main = await commit(cwd);
+    await git(cwd, "switch", "-qc", "merge");
+    await git(cwd, "merge", "-q", "--no-edit", "change");
+    const merge = (await git(cwd, "rev-parse", "HEAD")).trim();
+    return async (cloneFlags, { base = opened, afterwards = (_) => undefined } = {}) => {
+      const checkout = folder();
+      await git(checkout, "clone", "-q", ...cloneFlags, `file://${cwd}`, ".");
+      await afterwards(checkout);
+      const event = { pull_request: { base: { sha: base === "main" ? main : base }, head: { sha: head } } };
+      const { stdout, outputs } = await runAction(
+        { command: "plan" },
+        { cwd: checkout, event, env: { GITHUB_SHA: merge } },
+      );
+      return { stdout, restarts: JSON.parse(outputs.workloads).map(({ name }) => name) };
+    };
+  }
+
+  test.each([
+    ["the merge commit", ["-b", "merge"], {}],
+    ["the merge commit alone", ["-b", "merge", "--depth=1"], {}],
+    ["a commit on top of the merge", ["-b", "merge", "--depth=1"], { afterwards: commit }],
+    ["the pull request's own branch", ["-b", "change"], { base: "main" }],
+  ])("leaves out other people's commits, in a checkout of %s", async (_, cloneFlags, options) => {
+    const { stdout, restarts } = await (await origin())(cloneFlags, options);
+    expect(restarts).toEqual(["mine"]);
+    expect(stdout).not.toContain("other people's");
+  });
+
+  test("a checkout of the branch's last commit alone gets a notice", async () => {
+    const { stdout } = await (await origin())(["-b", "change", "--depth=1"], { base: "main" });
+    expect(stdout).toMatch(/^::notice.*other people's/m);
+  });
+});
 
 describe("the plan's comment", () => {
   async function pullRequest(server, manifests = SHOP) {

@@ -48,6 +48,15 @@ test("staging only a ConfigMap fixes the Deployment in another file, and nothing
   expect(stampsIn(committed).app).toEqual({ "configmap.rollstamp/c": expectedStamp({ a: "new" }) });
 });
 
+test("with every hook type installed, a checkout edits no manifest", async () => {
+  const cwd = await hooked("rollstamp");
+  await ok(tryCommit(cwd, "--no-verify"));
+  const types = ["post-checkout", "post-commit", "post-merge", "post-rewrite"].map((type) => `--hook-type=${type}`);
+  await ok(run(tool("pre-commit", "preCommit"), ["install", ...types], { cwd, env }));
+  await ok(run("git", ["checkout", "-b", "other"], { cwd, env }));
+  expect(read(cwd, "plain/app.yaml")).toBe(READER);
+});
+
 test("rollstamp-check stops the commit, and edits nothing", async () => {
   const cwd = await hooked("rollstamp-check");
   const before = snapshot(cwd);
