@@ -1,8 +1,6 @@
 // Reads the command line. The Action's inputs become a command line too.
-import { type Invocation, loadCommands } from "./command.js";
+import { DEFAULT_COMMAND, type Invocation, loadCommands } from "./command.js";
 import { COMMANDS } from "./commands/index.js";
-
-const DEFAULT_COMMAND = "stamp";
 
 /** Returns the text to print if the arguments ask for help or the version. */
 export async function parseArguments(args: readonly string[]): Promise<Invocation | string> {
@@ -19,5 +17,5 @@ export async function parseArguments(args: readonly string[]): Promise<Invocatio
   if (command && (first === "stamp" || first === "check") && !rest.some((arg) => /^-./.test(arg))) {
     return { name, command, paths: rest, flags: {} };
   }
-  return (await import("./parse-flags.js")).parseFlags(args, commands, DEFAULT_COMMAND);
+  return (await import("./parse-flags.js")).parseFlags(args, commands);
 }

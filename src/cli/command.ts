@@ -37,6 +37,8 @@ export interface Invocation {
   readonly flags: SharedFlags;
 }
 
+export const DEFAULT_COMMAND = "stamp";
+
 const INPUTS: Operand = { usage: "[inputs...]", description: "files, folders, globs, or - for standard input" };
 
 export function operandOf({ operand, groups }: Command): Operand | undefined {

@@ -21,6 +21,11 @@ export function flag(usage: string, description: string, more: Omit<Flag, "usage
   return { usage, description, ...more };
 }
 
+/** `--secret-key-file <file>` gives `secret-key-file`. */
+export function longName({ usage }: Flag): string {
+  return /--([\w-]+)/.exec(usage)?.[1] ?? "";
+}
+
 /** Comma-separated, and may be repeated. The value is a `string[]`. */
 export function listFlag(usage: string, description: string): Flag {
   return flag(usage, description, {
@@ -157,4 +162,4 @@ export type FlagGroup = keyof typeof FLAG_GROUPS;
 export const MANIFEST_GROUPS: readonly FlagGroup[] = ["inputs", "scope", "rendering", "policy", "output"];
 
 /** The formats of a report whose findings have a file and a line. */
-export const FINDING_FORMATS: readonly string[] = ["text", "json", "markdown", "github", "sarif"];
+export const FINDING_FORMATS: readonly string[] = ["text", "json", "markdown", "github", "gitlab", "sarif"];

@@ -81,7 +81,7 @@ async function outcomeOf(args: readonly string[]): Promise<Outcome> {
     } catch {
       // The first fault is the one to tell.
     }
-    const isForMachines = ["json", "github", "sarif"].includes(flags.format ?? "");
+    const isForMachines = ["json", "github", "gitlab", "sarif"].includes(flags.format ?? "");
     const shown = isForMachines
       ? (await import("./present.js")).present({ report: { diagnostics }, text: () => "" }, flags.format)
       : undefined;

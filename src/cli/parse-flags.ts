@@ -1,7 +1,7 @@
 // Hands the commands' definitions to commander, which parses flags and writes the help.
 import { Command as Parser, CommanderError, InvalidArgumentError, Option } from "commander";
 import { Failure } from "../core/diagnostic.js";
-import { type Command, flagSections, type Invocation, operandOf } from "./command.js";
+import { type Command, DEFAULT_COMMAND, flagSections, type Invocation, operandOf } from "./command.js";
 import { BadValue, type Flag } from "./flags.js";
 import { VERSION } from "./version.js";
 
@@ -39,7 +39,6 @@ function define(parser: Parser, command: Command): void {
 export function parseFlags(
   args: readonly string[],
   commands: readonly [name: string, command: Command][],
-  defaultName: string,
 ): Invocation | string {
   let printed = "";
   let invocation: Invocation | undefined;
@@ -53,7 +52,7 @@ export function parseFlags(
     .addHelpText("after", "\nExit status: 0 fine, 1 a finding, 2 the job could not be done.");
 
   for (const [name, command] of commands) {
-    const parser = program.command(name, { isDefault: name === defaultName, hidden: command.hidden });
+    const parser = program.command(name, { isDefault: name === DEFAULT_COMMAND, hidden: command.hidden });
     define(parser, command);
     parser.action(() => void (invocation = { name, command, paths: parser.args, flags: parser.opts() }));
   }

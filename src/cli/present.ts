@@ -1,5 +1,6 @@
 import type { Diagnostic } from "../core/diagnostic.js";
 import { annotations } from "../formats/github.js";
+import { codeQuality } from "../formats/gitlab.js";
 import { json } from "../formats/json.js";
 import { fit } from "../formats/markdown.js";
 import { sarif } from "../formats/sarif.js";
@@ -20,6 +21,7 @@ export function present({ report, text, summary, failed }: Presentation, format:
     json: () => json(report),
     markdown: () => fit(summary?.markdown ?? []),
     github: () => annotations(located),
+    gitlab: () => codeQuality(located),
     sarif: () => sarif(located, VERSION),
   };
   return {

@@ -13,15 +13,15 @@ export const check: Command = {
   groups: MANIFEST_GROUPS,
   formats: FINDING_FORMATS,
   examples: ["rollstamp check manifests/", "rollstamp check --target prod --format github"],
-  async run(options, { format = "text" }) {
+  async run(options, flags) {
+    const { format = "text" } = flags;
     const report = await checkTargets(options);
     const { stale } = report;
-    const summary = { workloads: stale, findings: staleFindings(report), markdown: checkMarkdown(report) };
     const failed = stale.length > 0;
-    const notes =
-      failed && format === "text"
-        ? [`${counted(stale.length, "workload")} to stamp: run rollstamp stamp --write on the same input`]
-        : [];
+    const hint = failed ? (await import("../remedy.js")).remedyFor(stale, options, flags) : "";
+    const findings = staleFindings(report).map((finding) => ({ ...finding, hint }));
+    const summary = { workloads: stale, findings, markdown: checkMarkdown(report) };
+    const notes = failed && format === "text" ? [`${counted(stale.length, "workload")} to stamp; ${hint}`] : [];
     return { ...present({ report, summary, failed, text: () => checkText(report) }, format), notes };
   },
 };

@@ -9,4 +9,5 @@ export const COMMANDS: CommandTable = {
   verify: async () => (await import("./verify.js")).verify,
   rollout: async () => (await import("./rollout.js")).rollout,
   migrate: async () => (await import("./migrate.js")).migrate,
+  completion: async () => (await import("./completion.js")).completion(COMMANDS),
 };
