@@ -37,7 +37,7 @@ const VENDORED = new Map([
   ["diff", { file: "diff", exports: "{ diffArrays }" }],
   ["globby", { file: "globby", exports: "{ globbySync }" }],
   ["re2js", { file: "re2js", exports: "{ RE2JS }" }],
-  ["yaml", { file: "yaml", exports: "{ Composer, isAlias, isMap, isScalar, isSeq, Lexer, Parser }" }],
+  ["yaml", { file: "yaml", exports: "{ Composer, CST, isAlias, isMap, isScalar, isSeq, Lexer, Parser }" }],
 ]);
 
 const vendorPaths = new Map([...VENDORED].map(([name, { file }]) => [name, `./vendor/${file}.cjs`]));

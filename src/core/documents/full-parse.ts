@@ -1,8 +1,8 @@
 // The `yaml` package finds the structure; the scalars are then read by kubectl's rules.
 import * as yaml from "yaml";
-import { MAX_DEPTH, tooDeep } from "./limits.js";
 import { blockText, foldLines, quotedText } from "./scalar-text.js";
 import { decodeBase64, plainKey, plainValue, textOfBytes } from "./scalars.js";
+import { tokensOf } from "./tokens.js";
 import { type Entry, type Node, SyntaxFault } from "./tree.js";
 
 const CORE_TAG = "tag:yaml.org,2002:";
@@ -18,39 +18,6 @@ const MESSAGES: Partial<Record<yaml.ErrorCode, string>> = {
   MULTILINE_IMPLICIT_KEY: "a key runs over several lines, or its colon is missing",
   TAB_AS_INDENT: "a tab is used to indent",
 };
-
-interface LexerState {
-  indentNext: number;
-  parseQuotedScalar(): Generator<string, string>;
-  parseFlowCollection(): Generator<string, string>;
-}
-
-/** kubectl lets quoted and flow text go on at any indentation. The lexer has no option for that. */
-function lenientLexer(): yaml.Lexer {
-  const lexer = new yaml.Lexer();
-  const state = lexer as unknown as LexerState;
-  for (const method of ["parseQuotedScalar", "parseFlowCollection"] as const) {
-    const strict = state[method].bind(state);
-    state[method] = function* (): Generator<string, string> {
-      const { indentNext } = state;
-      state.indentNext = 0;
-      const next = yield* strict();
-      state.indentNext = indentNext;
-      return next;
-    };
-  }
-  return lexer;
-}
-
-function* tokensOf(text: string): Generator<yaml.CST.Token> {
-  const parser = new yaml.Parser();
-  for (const lexeme of lenientLexer().lex(text)) {
-    yield* parser.next(lexeme);
-    // The stack also holds the document and a scalar. Stopping here keeps the composer's recursion short.
-    if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(parser.offset);
-  }
-  yield* parser.end();
-}
 
 class TreeBuilder {
   private readonly anchors = new Map<string, Node>();
@@ -135,12 +102,22 @@ function isTyped({ tag, type }: yaml.Scalar): boolean {
   return tag ? TYPED_TAGS.has(tag) : type === "PLAIN";
 }
 
+/** kubectl takes a comment with no blank before it, as in `"a"#note`. */
+function isCloseComment({ code, pos: [at] }: yaml.YAMLError, text: string): boolean {
+  return code === "MISSING_CHAR" && /^\S#/.test(text.slice(at - 1, at + 1));
+}
+
 export function fullParse(text: string): Node {
-  const composer = new yaml.Composer({ schema: "failsafe", uniqueKeys: false, keepSourceTokens: true, merge: false });
+  const composer = new yaml.Composer({
+    schema: "failsafe",
+    // To kubectl, a list tagged `!!omap` or `!!pairs` is still a list.
+    resolveKnownTags: false,
+    uniqueKeys: false,
+    keepSourceTokens: true,
+    merge: false,
+  });
   const [document] = composer.compose(tokensOf(text), true, text.length);
-  const error = document?.errors.find(
-    ({ code, message }) => !JUDGED_BY_US.has(code) && !message.startsWith("Comments must be separated"),
-  );
+  const error = document?.errors.find((each) => !JUDGED_BY_US.has(each.code) && !isCloseComment(each, text));
   if (error) {
     const offset = Math.min(error.pos[0], text.length - 1);
     throw new SyntaxFault(MESSAGES[error.code] ?? "something unexpected stands here", offset);

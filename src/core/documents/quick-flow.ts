@@ -10,10 +10,15 @@ export const UNSURE = new Error("The full parser must decide.");
 // YAML allows an implicit key no more than 1024 characters.
 export const LONGEST_KEY = 1000;
 
-const PLAIN_IN_FLOW = /(?:[^-\s?:,[\]{}#&*!|>'"%@`]|-(?![\s,[\]{}]))(?:[^\n\t?:,[\]{}#]|:(?![\s,[\]{}]))*/y;
+const PLAIN_IN_FLOW = /(?:[^-\s?:,[\]{}#&*!|>'"%@`]|-(?![\s[{]))(?:[^\n\t?:,[\]{}#]|:(?![\s,[\]{}]))*/y;
 const JSON_WORD = /[-+.\w]+/y;
 
+// The names that kubectl and the full parser end at the same place.
+const ANCHOR_NAME = /[\w-]+(?=[ \n,\]}])/y;
+
 export class FlowParser {
+  private anchors: Map<string, Node> | undefined;
+
   constructor(
     private readonly text: string,
     private readonly dialect: "yaml" | "json",
@@ -26,8 +31,38 @@ export class FlowParser {
       return first === "{" ? this.mapping(start, depth + 1) : this.sequence(start, depth + 1);
     }
     if (first === '"' || first === "'") return this.quoted(start);
+    if (first === "*") return this.alias(start);
+    if (first === "&") {
+      const nameEnd = this.nameEnd(start);
+      if (this.text[nameEnd] !== " ") throw UNSURE;
+      const at = this.skipBlanks(nameEnd);
+      if (this.text[at] === "&") throw UNSURE;
+      return this.anchor(start, this.node(at, depth));
+    }
     const end = this.plainEnd(start);
     return { type: "scalar", start, end, value: plainValue(this.text.slice(start, end)) };
+  }
+
+  /** The end of the anchor or alias at `start`. */
+  nameEnd(start: number): number {
+    ANCHOR_NAME.lastIndex = start + 1;
+    if (!ANCHOR_NAME.test(this.text)) throw UNSURE;
+    return ANCHOR_NAME.lastIndex;
+  }
+
+  /** Gives `node` the name of the anchor at `start`. */
+  anchor(start: number, node: Node): Node {
+    if (node.type === "alias") throw UNSURE;
+    (this.anchors ??= new Map()).set(this.text.slice(start + 1, this.nameEnd(start)), node);
+    return node;
+  }
+
+  private alias(start: number): Node {
+    const end = this.nameEnd(start);
+    const target = this.anchors?.get(this.text.slice(start + 1, end));
+    if (!target) throw UNSURE;
+    target.aliased = true;
+    return { type: "alias", start, end, target };
   }
 
   quoted(start: number): Scalar & { readonly value: string } {
@@ -64,12 +99,13 @@ export class FlowParser {
     const keyEnd = quoted?.end ?? this.plainEnd(start);
     const key = quoted?.value ?? plainKey(text.slice(start, keyEnd), start);
     const colon = this.skipBlanks(keyEnd);
-    if (text[colon] !== ":" || (!quoted && key === "<<")) throw UNSURE;
+    if (text[colon] !== ":") throw UNSURE;
     if (this.dialect === "yaml") {
       const spaced = quoted || text[colon + 1] === " " || text[colon + 1] === "\n";
       if (!spaced || colon - start > LONGEST_KEY || text.slice(start, colon).includes("\n")) throw UNSURE;
     }
-    return { key, merge: false, start, colonEnd: colon + 1, value: this.node(this.skipBlanks(colon + 1), depth) };
+    const merge = !quoted && key === "<<";
+    return { key, merge, start, colonEnd: colon + 1, value: this.node(this.skipBlanks(colon + 1), depth) };
   }
 
   private sequence(start: number, depth: number): Node {

@@ -1,5 +1,5 @@
-// Parses the YAML that tools print, many times faster than the full parser. It gives up on anchors, tags, explicit
-// keys, tabs and every mistake; test/properties holds its trees equal to the full parser's.
+// Parses the YAML that tools print, many times faster than the full parser. It gives up on tags, explicit keys,
+// tabs and every mistake; test/unit/properties holds its trees equal to the full parser's.
 import { MAX_DEPTH, tooDeep } from "./limits.js";
 import { FlowParser, LONGEST_KEY, UNSURE } from "./quick-flow.js";
 import { blockText, foldLines } from "./scalar-text.js";
@@ -7,6 +7,7 @@ import { plainKey, plainValue } from "./scalars.js";
 import { SyntaxFault, type Entry, type Node } from "./tree.js";
 
 const [TAB, LINE_FEED, SPACE, HASH, DASH, COLON] = [0x09, 0x0a, 0x20, 0x23, 0x2d, 0x3a];
+const AMPERSAND = 0x26;
 const INDICATORS = new Set("?:,[]{}#&*!|>'\"%@`\ufeff");
 const END_OF_TEXT = -1;
 
@@ -44,7 +45,8 @@ class BlockParser {
       const { key, colonEnd } = found;
       const entryStart = this.at;
       const value = this.entryValue(colonEnd, indent, depth);
-      entries.push({ key, merge: false, start: entryStart, colonEnd, value });
+      const merge = key === "<<" && this.startsPlain(entryStart);
+      entries.push({ key, merge, start: entryStart, colonEnd, value });
       if (this.column < indent) return { type: "mapping", flow: false, indent, start, end: value.end, entries };
       if (this.column > indent) break;
     }
@@ -53,10 +55,24 @@ class BlockParser {
 
   private entryValue(colonEnd: number, indent: number, depth: number): Node {
     const at = this.skipSpaces(colonEnd);
+    if (this.text.charCodeAt(at) === AMPERSAND) return this.anchored(at, indent, depth, true);
     if (!this.endsLine(at)) return this.inline(at, indent, depth);
     this.finishLine(colonEnd);
     const nested = this.column > indent || (this.column === indent && this.atDash());
     return nested ? this.block(indent, depth) : empty(colonEnd);
+  }
+
+  /** The value after the anchor at `start`. Only under a key may a list stand at its parent's column. */
+  private anchored(start: number, indent: number, depth: number, underKey: boolean): Node {
+    const nameEnd = this.flow.nameEnd(start);
+    const at = this.skipSpaces(nameEnd);
+    if (!this.endsLine(at)) {
+      if (at === nameEnd) throw UNSURE;
+      return this.flow.anchor(start, this.inline(at, indent, depth));
+    }
+    this.finishLine(nameEnd);
+    if (this.column <= indent && !(underKey && this.column === indent && this.atDash())) throw UNSURE;
+    return this.flow.anchor(start, this.block(indent, depth));
   }
 
   private sequence(depth: number): Node {
@@ -66,12 +82,15 @@ class BlockParser {
     do {
       const afterDash = this.at + 1;
       const at = this.skipSpaces(afterDash);
-      if (this.endsLine(at)) this.finishLine(afterDash);
+      if (this.text.charCodeAt(at) === AMPERSAND) item = this.anchored(at, indent, depth, false);
       else {
-        this.column += at - this.at;
-        this.at = at;
+        if (this.endsLine(at)) this.finishLine(afterDash);
+        else {
+          this.column += at - this.at;
+          this.at = at;
+        }
+        item = this.column > indent ? this.block(indent, depth) : empty(afterDash);
       }
-      item = this.column > indent ? this.block(indent, depth) : empty(afterDash);
       items.push(item);
     } while (this.column === indent && this.atDash());
     if (this.column > indent) throw UNSURE;
@@ -85,7 +104,7 @@ class BlockParser {
     const colon = quoted ? this.skipSpaces(quoted.end) : this.plainStop(at);
     if (text.charCodeAt(colon) !== COLON || !this.isBlank(colon + 1)) return undefined;
     const written = text.slice(at, this.trimEnd(colon));
-    if (colon - at > LONGEST_KEY || written === "<<" || (quoted && written.includes("\n"))) throw UNSURE;
+    if (colon - at > LONGEST_KEY || (quoted && written.includes("\n"))) throw UNSURE;
     return { key: quoted ? quoted.value : plainKey(written, at), colonEnd: colon + 1 };
   }
 
@@ -97,6 +116,8 @@ class BlockParser {
       this.seekContent(next);
       return { type: "scalar", start, end, value };
     }
+    // Anchors are read by `anchored`. Any other flow scalar would be read by the wrong rules.
+    if (first === "&" || first === "-") throw UNSURE;
     const node = this.flow.node(start, depth);
     this.finishLine(node.end);
     return node;

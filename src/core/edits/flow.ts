@@ -1,5 +1,5 @@
 // Edits of flow mappings and lists, which JSON objects and arrays are too.
-import type { Entry, Mapping, Sequence } from "../documents/tree.js";
+import type { Entry, Mapping, Node, Sequence } from "../documents/tree.js";
 import type { ListChanges } from "./align.js";
 import { aboveComments } from "./block-list.js";
 import { type FlowStyle, type Member, printFlow, printFlowMember } from "./print.js";
@@ -21,6 +21,14 @@ const REST_OF_LINE = /[ \t]*(?:#[^\n]*)?(?=\n)/y;
 interface Span {
   readonly start: number;
   readonly end: number;
+  readonly needsBlank?: boolean;
+}
+
+/** After an empty value a comma needs a blank before it, or kubectl takes it for part of the key or tag. */
+function spanOf(text: string, start: number, value: Node): Span {
+  const isEmpty = value.start === value.end && text[value.end - 1] !== " ";
+  const hasBlank = isEmpty && text[value.end] === " " && text[value.end + 1] !== "#";
+  return { start, end: value.end + (hasBlank ? 1 : 0), needsBlank: isEmpty && !hasBlank };
 }
 
 function commaAfter(text: string, { end }: Span): number | undefined {
@@ -74,7 +82,7 @@ function endAfter(text: string, last: Span, final: Span, printed: readonly strin
   const added = printed.map((member) => lead + member).join(",") + (trailing ? "," : "");
   const endsLine = style.lines && endOf(REST_OF_LINE, text, afterLast) !== undefined;
   const addition = insert(endsLine ? lineEnd(text, afterLast) : afterLast, added);
-  return comma === undefined ? [insert(afterLast, ","), addition] : [addition];
+  return comma === undefined ? [insert(afterLast, last.needsBlank ? " ," : ","), addition] : [addition];
 }
 
 /** At least one entry must stay. */
@@ -87,21 +95,21 @@ export function editFlow(
   const { entries } = mapping;
   const [last, final] = [entries.findLast((entry) => !removed.has(entry)), entries.at(-1)];
   if (!last || !final) return [];
-  const spanOf = ({ start, value }: Entry): Span => ({ start, end: value.end });
+  const entrySpan = ({ start, value }: Entry): Span => spanOf(text, start, value);
   const style = styleOf(text, mapping, last);
   const printed = members.map((member) => printFlowMember(member, style));
   const indexes = new Set(entries.flatMap((entry, index) => (removed.has(entry) ? index : [])));
   return [
-    ...removeMembers(text, entries.map(spanOf), indexes),
-    ...endAfter(text, spanOf(last), spanOf(final), printed, style),
+    ...removeMembers(text, entries.map(entrySpan), indexes),
+    ...endAfter(text, entrySpan(last), entrySpan(final), printed, style),
   ];
 }
 
 export function editFlowList(text: string, list: Sequence, { removed, added }: ListChanges, style: FlowStyle): Edit[] {
   // An item's own start leaves out its anchor and tag.
-  const spans = list.items.map(({ end }, index): Span => {
+  const spans = list.items.map((item, index) => {
     const previous = list.items[index - 1];
-    return { start: nextContent(text, (previous ? nextContent(text, previous.end) : list.start) + 1), end };
+    return spanOf(text, nextContent(text, (previous ? nextContent(text, previous.end) : list.start) + 1), item);
   });
   const printedAfter = (index: number): string[] => (added.get(index) ?? []).map((item) => printFlow(item, style));
   const edits = removeMembers(text, spans, removed);
@@ -121,7 +129,12 @@ export function editFlowList(text: string, list: Sequence, { removed, added }: L
 }
 
 /** Turns the entry's value into a map that merges the old value and adds `members`. */
-export function mergeInFlow({ colonEnd, value }: Entry, members: readonly Member[], { quoted }: FlowStyle): Edit[] {
+export function mergeInFlow(
+  text: string,
+  { colonEnd, value }: Entry,
+  members: readonly Member[],
+  { quoted }: FlowStyle,
+): Edit[] {
   const added = members.map((member) => `, ${printFlowMember(member, { quoted, gap: " " })}`).join("");
-  return [insert(colonEnd, " {<<:"), insert(value.end, `${added}}`)];
+  return [insert(colonEnd, /\s/.test(text.charAt(colonEnd)) ? " {<<:" : " {<<: "), insert(value.end, `${added}}`)];
 }

@@ -139,7 +139,7 @@ class EditFinder {
   private merge({ under, step }: Site, members: readonly Member[]): void {
     if (!under) return;
     const { mapping, entry } = under;
-    if (mapping.flow) this.edits.push(...mergeInFlow(entry, members, styleOf(this.text, mapping, entry)));
+    if (mapping.flow) this.edits.push(...mergeInFlow(this.text, entry, members, styleOf(this.text, mapping, entry)));
     else this.edits.push(...mergeInBlock(this.text, entry, members, mapping.indent, step));
   }
 

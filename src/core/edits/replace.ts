@@ -37,7 +37,9 @@ export function replaceNode(text: string, node: Node, want: Value, site: Site, s
     return [{ start: node.start, end: node.end + comment.length, text: replacement }];
   }
   const printed = printInPlace(text, node, want, flowStyleAt(text, site));
-  if (gap) return [insert(node.start, gap + printed)];
+  // In `{a, b}` the keys have no colon yet.
+  const colon = under && text[under.entry.colonEnd - 1] !== ":" ? ":" : "";
+  if (gap) return [insert(node.start, colon + gap + printed)];
   // A block list may stand at its key's own indentation, where flow text may not.
   return [{ start: node.start, end: node.end, text: isBlock && node.type === "sequence" ? ` ${printed}` : printed }];
 }
