@@ -5,6 +5,7 @@ import { evaluate } from "./evaluate.js";
 import { fullParse } from "./full-parse.js";
 import { FlowParser } from "./quick-flow.js";
 import { quickParse } from "./quick-parse.js";
+import { refuseCommentedJson, slipAt } from "./slips.js";
 import { type Document, split, textOf } from "./split.js";
 import { type Node, SyntaxFault } from "./tree.js";
 
@@ -26,12 +27,6 @@ const LINE_BREAKS: Readonly<Record<string, string>> = {
   "\u2028": "line separator (LS)",
   "\u2029": "paragraph separator (PS)",
 };
-const LIKELY_CAUSES: readonly (readonly [RegExp, string])[] = [
-  [/\{\{/, "fix it, or render it first if it is a template"],
-  [/^```/m, "fix it; a Markdown fence (```) may have been pasted with it"],
-  [/^ *\/\//m, "fix it; neither YAML nor JSON has // comments"],
-  [/\u00a0/, "fix it; a no-break space (U+00A0) may stand where a space should"],
-];
 
 export function parse(document: Document): Parsed {
   const { input, start, end, dialect } = document;
@@ -49,13 +44,15 @@ export function parse(document: Document): Parsed {
   });
   try {
     const root = dialect === "json" ? new FlowParser(text, "json").node(0, 0) : (quickParse(text) ?? fullParse(text));
+    if (root.type === "scalar") refuseCommentedJson(text);
     return { text, root, value: evaluate(root), placeAt };
   } catch (error) {
     if (!(error instanceof SyntaxFault)) throw error;
     const place = placeAt(error.offset);
     if (error.code === "limit") throw new Failure("limit", { message: error.message, hint: "simplify it", place });
-    const hint = LIKELY_CAUSES.find(([sign]) => sign.test(text))?.[1] ?? "fix it and run again";
-    throw new Failure("bad-syntax", { message: `not valid YAML: ${error.message}`, hint, place });
+    const general = text.includes("{{") ? "fix it, or render it first if it is a template" : "fix it and run again";
+    const { cause, hint } = slipAt(text, error.offset) ?? { cause: error.message, hint: general };
+    throw new Failure("bad-syntax", { message: `not valid YAML: ${cause}`, hint, place });
   }
 }
 

@@ -26,7 +26,7 @@ interface Span {
 
 /** After an empty value a comma needs a blank before it, or kubectl takes it for part of the key or tag. */
 function spanOf(text: string, start: number, value: Node): Span {
-  const isEmpty = value.start === value.end && text[value.end - 1] !== " ";
+  const isEmpty = value.start === value.end && /^\S\s/.test(text.slice(value.end - 1, value.end + 1));
   const hasBlank = isEmpty && text[value.end] === " " && text[value.end + 1] !== "#";
   return { start, end: value.end + (hasBlank ? 1 : 0), needsBlank: isEmpty && !hasBlank };
 }

@@ -52,6 +52,11 @@ test.each([
 test.each([
   ["Markdown fence", `\`\`\`yaml\n${READER.slice("---\n".length)}\`\`\`\n`],
   ["// comments", `// a note\n${JSON.stringify(workload("app"), null, 2)}`],
+  ["Markdown fence", `${READER}\`\`\`\n`],
+  ["// comments", `// a note\n${JSON.stringify(workload("app"))}`],
+  ["no-break space", withSecret("stringData:\n  a: '{{x}}'\n  p:\u00a0x")],
+  ["no-break space", withSecret("stringData:\u00a0\n  p: x")],
+  ["needs quotes", withSecret("stringData:\n  a: |\n    // js\n    end\n  p: x: z")],
   ["no-break space", READER.replace("apiVersion: ", "apiVersion:\u00a0")],
 ])("a slip in pasting is named: %s", async (cause, input) => {
   expectRefusal(await rollstamp([], { input }), cause);
