@@ -1,24 +1,25 @@
 // Requests to the API server: bounded in number and time, and retried when the server asks for that.
-import { once as event, setMaxListeners } from "node:events";
+import { setMaxListeners } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import { text as readText } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import pLimit from "p-limit";
 import { Failure, messageOf } from "../core/diagnostic.js";
 import { formatDuration } from "../core/duration.js";
 import { type Fields, fieldsAt, textAt, type Value } from "../core/value.js";
-import { type Connection, loadKubeconfig } from "./kubeconfig.js";
+import { Login } from "./credentials.js";
+import { type Connection, type Context, loadKubeconfig } from "./kubeconfig.js";
 
 const MOST_AT_ONCE = 16;
 const MOST_ATTEMPTS = 8;
 const DEFAULT_TIMEOUT = 30_000;
-// Tokens from files and plugins run out during a long rollout.
-const CREDENTIALS_LAST = 60_000;
+// A server that has just started refuses valid accounts, until it has loaded them and their roles.
+const WARM_UP = 5000;
+const NETWORK_ERROR = /^(ECONN|EPIPE|ETIMEDOUT|EHOST|ENET|EAI_AGAIN|ENOTFOUND)/;
 
 export interface Call {
-  readonly method?: "GET" | "PATCH" | "DELETE";
+  readonly method?: "GET" | "POST" | "PATCH" | "DELETE";
   readonly path: string;
   readonly query?: Readonly<Record<string, string | undefined>>;
   readonly headers?: Readonly<Record<string, string>>;
@@ -30,6 +31,9 @@ export interface Reply {
   readonly body: Fields;
 }
 
+/** The server cannot be reached or cannot answer, which may pass. */
+export class Outage extends Failure {}
+
 export class Cluster {
   /** The context's namespace. */
   readonly namespace: string;
@@ -37,18 +41,16 @@ export class Cluster {
   private readonly timeout: number;
   private readonly limit = pLimit(MOST_AT_ONCE);
   private readonly closed = new AbortController();
-  private readonly agents: http.Agent[] = [];
-  private credentials: { readonly until: number; readonly options: Promise<https.RequestOptions> } | undefined;
+  private readonly login: Login;
   private hasAnswered = false;
+  private lastDown = -Infinity;
   private skew = 0;
 
-  constructor(
-    connection: Connection,
-    private readonly config: KubeConfig = loadKubeconfig(connection),
-  ) {
-    const server = config.getCurrentCluster()?.server ?? "";
+  constructor(connection: Connection, context: Context = loadKubeconfig(connection)) {
+    const server = textAt(context.cluster, "server") ?? "";
     this.server = (server.includes("://") ? server : `https://${server}`).replace(/\/$/, "");
-    this.namespace = config.getContextObject(config.getCurrentContext())?.namespace?.trim() || "default";
+    this.namespace = context.namespace;
+    this.login = new Login(this.server, context);
     this.timeout = connection.requestTimeout || DEFAULT_TIMEOUT;
     setMaxListeners(0, this.closed.signal);
   }
@@ -60,7 +62,7 @@ export class Cluster {
 
   close(): void {
     this.closed.abort();
-    for (const agent of this.agents) agent.destroy();
+    this.login.close();
   }
 
   /** Any answer but 401, 429 and 5xx is the caller's to judge. */
@@ -76,15 +78,12 @@ export class Cluster {
         return await this.attempts(call, deadline, stop.signal);
       } catch (error) {
         if (error instanceof Failure) throw error;
-        if (!stop.signal.aborted)
-          throw this.failure(
-            `cannot be reached: ${messageOf(error)}`,
-            "check that it runs, and the kubeconfig's context",
-          );
-        throw this.failure(
-          `did not answer within ${formatDuration(this.timeout)}`,
-          "check the network, or raise --request-timeout",
-        );
+        if (stop.signal.aborted) {
+          const problem = `did not answer within ${formatDuration(this.timeout)}`;
+          throw this.failure(problem, "check the network, or raise --request-timeout", Outage);
+        }
+        const hint = "check that it runs, and the kubeconfig's context";
+        throw this.failure(`cannot be reached: ${reasonOf(error)}`, hint, isNetworkError(error) ? Outage : Failure);
       } finally {
         clearTimeout(timer);
         this.closed.signal.removeEventListener("abort", abort);
@@ -112,13 +111,16 @@ export class Cluster {
     return new Promise((resolve, reject) => {
       (url.protocol === "http:" ? http : https)
         .request(url, { ...options, method, headers: all, signal }, resolve)
-        .on("error", reject)
+        .on("error", (error) => {
+          if (!signal.aborted) this.lastDown = Date.now();
+          reject(error);
+        })
         .end(content);
     });
   }
 
-  failure(problem: string, hint: string): Failure {
-    return new Failure("cluster", {
+  failure(problem: string, hint: string, Kind: typeof Failure = Failure): Failure {
+    return new Kind("cluster", {
       message: `the cluster at ${this.server.replace(/\/\/[^/]*@/, "//")} ${problem}`,
       hint,
     });
@@ -137,18 +139,20 @@ export class Cluster {
       try {
         const response = await this.open(call, signal);
         const reply = await this.read(response);
-        if (reply.status === 401)
-          throw this.failure(
-            "refused the credentials (401 Unauthorized)",
-            "log in again, or check the kubeconfig's user",
-          );
-        if (reply.status !== 429 && reply.status < 500) return reply;
-        pause = Math.max(pause, retryAfter(response.headers["retry-after"]));
-        if (!canRetry())
-          throw this.failure(
-            `keeps answering ${reply.status}: ${textAt(reply.body, "message") ?? response.statusMessage}`,
-            "try again later",
-          );
+        const mayPass = Date.now() < this.lastDown + WARM_UP && canRetry();
+        if (reply.status === 401) {
+          // The token may have been replaced since it was read.
+          this.login.forget();
+          if (attempt === 1 && this.login.mayChange) continue;
+          if (!mayPass) {
+            const hint = "log in again, or check the kubeconfig's user";
+            throw this.failure("refused the credentials (401 Unauthorized)", hint);
+          }
+        } else if (reply.status === 429 || reply.status >= 500) {
+          pause = Math.max(pause, retryAfter(response.headers["retry-after"]));
+          const reason = textAt(reply.body, "message") ?? response.statusMessage;
+          if (!canRetry()) throw this.failure(`keeps answering ${reply.status}: ${reason}`, "try again later", Outage);
+        } else if (reply.status !== 403 || !mayPass) return reply;
       } catch (error) {
         // A server that has never answered is down or misnamed, and waiting would only delay saying so.
         const dropped = this.hasAnswered || (error as NodeJS.ErrnoException).code === "ECONNRESET";
@@ -173,28 +177,24 @@ export class Cluster {
   }
 
   private async authorize(signal: AbortSignal): Promise<https.RequestOptions> {
-    if (!this.credentials || Date.now() > this.credentials.until) {
-      this.credentials = { until: Date.now() + CREDENTIALS_LAST, options: this.freshCredentials() };
-    }
+    const options = this.login.requestOptions().catch((error: unknown) => {
+      throw this.failure(`cannot be logged in to: ${messageOf(error).trim()}`, "check the kubeconfig's user");
+    });
     // An exec plugin may hang as well.
-    const settled = new AbortController();
-    const aborted = event(signal, "abort", { signal: settled.signal }).then(() => Promise.reject(new Error("aborted")));
-    return Promise.race([this.credentials.options, aborted]).finally(() => settled.abort());
+    let abort = (): void => undefined;
+    const aborted = new Promise<never>((_, reject) => (abort = () => reject(new Error("aborted"))));
+    signal.addEventListener("abort", abort);
+    return Promise.race([options, aborted]).finally(() => signal.removeEventListener("abort", abort));
   }
+}
 
-  private async freshCredentials(): Promise<https.RequestOptions> {
-    const options: https.RequestOptions = {};
-    try {
-      await this.config.applyToHTTPSOptions(options);
-    } catch (error) {
-      // The message of a JSON error quotes the plugin's output, which may hold a token.
-      const reason = error instanceof SyntaxError ? "the exec plugin printed no JSON" : messageOf(error).trim();
-      throw this.failure(`cannot be logged in to: ${reason}`, "check the kubeconfig's user");
-    }
-    // The library's agent would shake hands anew for every request.
-    this.agents.push(Object.assign(options.agent as http.Agent, { keepAlive: true }));
-    return options;
-  }
+function isNetworkError(error: unknown): boolean {
+  return NETWORK_ERROR.test((error as NodeJS.ErrnoException).code ?? "");
+}
+
+/** The error for a name with several addresses has a code and no message. */
+function reasonOf(error: unknown): string {
+  return messageOf(error) || ((error as NodeJS.ErrnoException).code ?? "no reason is given");
 }
 
 function retryAfter(header: string | undefined): number {

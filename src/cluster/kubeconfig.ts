@@ -1,10 +1,9 @@
-// Finds the cluster and the credentials as kubectl does. The library's own loader refuses a name that two files
+// Finds the cluster and the user as kubectl does. The loader of @kubernetes/client-node refuses a name that two files
 // define, lets the last file choose the context, and falls back to an unauthenticated localhost.
 import { existsSync, readFileSync } from "node:fs";
+import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-// The package's index would bundle every generated API class.
-import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { Failure, messageOf } from "../core/diagnostic.js";
 import { valuesOf } from "../core/documents/parse.js";
 import { didYouMean } from "../core/near-miss.js";
@@ -16,6 +15,13 @@ export interface Connection {
   readonly context?: string;
   /** For one request with its retries, in milliseconds. */
   readonly requestTimeout?: number;
+}
+
+/** The chosen context. `cluster` and `user` have the fields of a kubeconfig, with absolute paths. */
+export interface Context {
+  readonly cluster: Fields;
+  readonly user: Fields;
+  readonly namespace: string;
 }
 
 interface ConfigFile {
@@ -54,18 +60,12 @@ function definition(
   return undefined;
 }
 
-/** Plugins learn from `KUBERNETES_EXEC_INFO` which version to answer in, and that they cannot prompt. */
 function execOf(exec: Fields, folder: string): Fields {
   const command = textAt(exec, "command") ?? "";
-  const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec: { interactive: false } });
-  return {
-    command: /[/\\]/.test(command) ? resolve(folder, command) : command,
-    args: listAt(exec, "args"),
-    env: [...listAt(exec, "env"), { name: "KUBERNETES_EXEC_INFO", value: info }],
-  };
+  return { ...exec, command: /[/\\]/.test(command) ? resolve(folder, command) : command };
 }
 
-function fromFiles(files: readonly ConfigFile[], chosen: string | undefined): KubeConfig {
+function fromFiles(files: readonly ConfigFile[], chosen: string | undefined): Context {
   const name = chosen ?? files.map(({ value }) => textAt(value, "current-context")).find(Boolean);
   const context = name ? definition(files, "context", name) : undefined;
   if (!name || !context) {
@@ -79,23 +79,26 @@ function fromFiles(files: readonly ConfigFile[], chosen: string | undefined): Ku
   const cluster = definition(files, "cluster", textAt(context, "cluster"));
   if (!cluster?.server) throw unusable(`context ${name} names no cluster that has a server`, "fix the kubeconfig");
   const user = definition(files, "user", textAt(context, "user")) ?? {};
-  const tokenFile = textAt(user, "tokenFile");
-  // The library takes plain HTTP, as `kubectl proxy` serves it, only with this flag.
-  const plainHttp = textAt(cluster, "server")?.startsWith("http:") && { "insecure-skip-tls-verify": true };
-  const config = new KubeConfig();
-  config.loadFromString(
-    JSON.stringify({
-      "current-context": name,
-      contexts: [{ name, context: { ...context, cluster: name, user: name } }],
-      clusters: [{ name, cluster: { ...cluster, ...plainHttp } }],
-      users: [{ name, user: { ...user, ...(tokenFile && { token: readFileSync(tokenFile, "utf8").trim() }) } }],
-    }),
-  );
-  return config;
+  return { cluster, user, namespace: textAt(context, "namespace")?.trim() || "default" };
+}
+
+function fromServiceAccount(root: string): Context {
+  const { KUBERNETES_SERVICE_HOST: host = "", KUBERNETES_SERVICE_PORT: port = "443" } = process.env;
+  const file = (name: string): string => `${root}/var/run/secrets/kubernetes.io/serviceaccount/${name}`;
+  const scheme = ["80", "8080", "8001"].includes(port) ? "http" : "https";
+  const namespace = existsSync(file("namespace")) ? readFileSync(file("namespace"), "utf8").trim() : "";
+  return {
+    cluster: {
+      server: `${scheme}://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+      "certificate-authority": file("ca.crt"),
+    },
+    user: { tokenFile: file("token") },
+    namespace: namespace || "default",
+  };
 }
 
 /** `root` is where the pod's own file system starts. */
-export function loadKubeconfig({ kubeconfig, context }: Connection, root = ""): KubeConfig {
+export function loadKubeconfig({ kubeconfig, context }: Connection, root = ""): Context {
   const defaults = process.env.KUBECONFIG
     ? process.env.KUBECONFIG.split(delimiter)
     : [join(homedir(), ".kube", "config")];
@@ -110,7 +113,5 @@ export function loadKubeconfig({ kubeconfig, context }: Connection, root = ""): 
   if (!process.env.KUBERNETES_SERVICE_HOST || context !== undefined) {
     throw unusable(`there is no kubeconfig at ${defaults.join(" or ")}`, "set KUBECONFIG, or pass --kubeconfig");
   }
-  const config = new KubeConfig();
-  config.loadFromCluster(root);
-  return config;
+  return fromServiceAccount(root);
 }

@@ -14,8 +14,8 @@ interface Endpoint {
   readonly plural: string;
 }
 
-export interface Listing {
-  readonly items: readonly Fields[];
+export interface Listing<T = Fields> {
+  readonly items: readonly T[];
   readonly resourceVersion: string | undefined;
 }
 
@@ -23,9 +23,12 @@ export interface ListOptions {
   readonly labelSelector?: string;
   /** So that no Secret's values are sent. */
   readonly metadataOnly?: boolean;
+  readonly pageSize?: number;
+  readonly firstPageOnly?: boolean;
 }
 
-const PAGE_SIZE = "500";
+const PAGE_SIZE = 500;
+const MOST_RESTARTS = 2;
 const BUILT_IN = new Set(["", "apps", "batch"]);
 
 export function metadataOnly(as: "PartialObjectMetadata" | "PartialObjectMetadataList"): Record<string, string> {
@@ -51,32 +54,57 @@ export class Reader {
 
   constructor(private readonly cluster: Cluster) {}
 
-  /** Of the core group, or of `apps`. */
+  /** The path of an object, or with no name of the list. Nothing if the cluster does not serve the kind. */
+  async pathOf(group: string, { kind, namespace, name }: ObjectId): Promise<string | undefined> {
+    const endpoint = await this.endpointOf({ group, kind });
+    return endpoint && pathTo(endpoint, namespace, name);
+  }
+
   async get(group: string, id: ObjectId): Promise<Answer<Fields>> {
     // These would lead to another path, and nothing can have such a name.
     if ([id.namespace, id.name].some((part) => /^\.{0,2}$|[/%]/.test(part))) return "missing";
-    const reply = await this.cluster.request({ path: builtInPath(group, id) });
+    const path = await this.pathOf(group, id);
+    if (!path) return "missing";
+    const reply = await this.cluster.request({ path });
     return this.unusable(reply, `get ${id.kind} ${id.name}`) ?? reply.body;
   }
 
   /** An empty `namespace` is all of them. */
-  async list(type: ResourceType, namespace: string, options: ListOptions = {}, restarts = 2): Promise<Answer<Listing>> {
-    const endpoint = BUILT_IN.has(type.group) ? builtIn(type) : await this.discover(type);
+  list(type: ResourceType, namespace: string, options: ListOptions = {}): Promise<Answer<Listing>> {
+    return this.listAs(type, namespace, options, (item) => item);
+  }
+
+  /** Holds only what `keep` makes of each item, and one page. */
+  async listAs<T>(
+    type: ResourceType,
+    namespace: string,
+    options: ListOptions,
+    keep: (item: Fields) => T,
+  ): Promise<Answer<Listing<T>>> {
+    const endpoint = await this.endpointOf(type);
     if (!endpoint) return "missing";
     const headers = options.metadataOnly ? metadataOnly("PartialObjectMetadataList") : undefined;
-    const items: Fields[] = [];
-    for (let next: string | undefined; ;) {
-      const query = { limit: PAGE_SIZE, continue: next, labelSelector: options.labelSelector };
+    const limit = String(options.pageSize ?? PAGE_SIZE);
+    const items: T[] = [];
+    for (let next: string | undefined, restarts = 0; ;) {
+      const query = { limit, continue: next, labelSelector: options.labelSelector };
       const reply = await this.cluster.request({ path: pathTo(endpoint, namespace), query, headers });
       // The snapshot that the pages came from has been compacted away.
-      if (reply.status === 410 && restarts > 0) return this.list(type, namespace, options, restarts - 1);
+      if (reply.status === 410 && restarts++ < MOST_RESTARTS) {
+        [items.length, next] = [0, undefined];
+        continue;
+      }
       const unusable = this.unusable(reply, `list ${endpoint.plural}`);
       if (unusable) return unusable;
       for (const item of listAt(reply.body, "items"))
-        items.push({ ...fieldsAt(item), apiVersion: endpoint.apiVersion, kind: type.kind });
-      next = textAt(reply.body, "metadata", "continue");
+        items.push(keep({ ...fieldsAt(item), apiVersion: endpoint.apiVersion, kind: type.kind }));
+      next = options.firstPageOnly ? undefined : textAt(reply.body, "metadata", "continue");
       if (!next) return { items, resourceVersion: textAt(reply.body, "metadata", "resourceVersion") };
     }
+  }
+
+  private async endpointOf(type: ResourceType): Promise<Endpoint | undefined> {
+    return BUILT_IN.has(type.group) ? builtIn(type) : this.discover(type);
   }
 
   private unusable(reply: Reply, doing: string): "missing" | "forbidden" | undefined {
@@ -102,9 +130,15 @@ export class Reader {
 
   private document(path: string): Promise<Fields> {
     return getOrAdd(this.discovery, path, async () => {
-      const reply = await this.cluster.request({ path });
-      if (reply.status !== 200) throw this.cluster.refusal(reply, "list its API groups");
-      return reply.body;
+      try {
+        const reply = await this.cluster.request({ path });
+        if (reply.status !== 200) throw this.cluster.refusal(reply, "list its API groups");
+        return reply.body;
+      } catch (error) {
+        // A later read may find the server back.
+        this.discovery.delete(path);
+        throw error;
+      }
     });
   }
 }

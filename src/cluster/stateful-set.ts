@@ -69,7 +69,7 @@ export class LiveStatefulSet {
     return false;
   }
 
-  awaitChange({ object, pods, podsVersion }: StatefulSetState, most: number): Promise<void> {
+  awaitChange({ object, pods, podsVersion }: StatefulSetState, most: number, stop: AbortSignal): Promise<void> {
     const { namespace, name } = this.id;
     const fingerprint = (statefulSet: Fields): string => JSON.stringify(observe(statefulSet, []));
     const known = new Map(pods.map((pod) => [uidOf(pod), JSON.stringify(podState(pod))]));
@@ -86,7 +86,7 @@ export class LiveStatefulSet {
         matters: (pod: Fields, deleted: boolean) => deleted || known.get(uidOf(pod)) !== JSON.stringify(podState(pod)),
       },
     ];
-    return awaitChange(this.cluster, watches, most);
+    return awaitChange(this.cluster, watches, most, stop);
   }
 
   private patchIfUnchanged(seen: Fields, metadata: Fields, rest: Fields = {}): Promise<Fields | undefined> {

@@ -30,8 +30,15 @@ async function follow(cluster: Cluster, { path, query, matters }: Watch, signal:
 }
 
 /** Returns when something that matters has changed, when a watch has ended (410 Gone too), or after `most` ms. */
-export async function awaitChange(cluster: Cluster, watches: readonly Watch[], most: number): Promise<void> {
+export async function awaitChange(
+  cluster: Cluster,
+  watches: readonly Watch[],
+  most: number,
+  stop: AbortSignal,
+): Promise<void> {
+  if (stop.aborted) return;
   const over = new AbortController();
+  stop.addEventListener("abort", () => over.abort(), { signal: over.signal });
   const timer = sleep(Math.max(0, Math.min(most, LONGEST_WATCH)), undefined, { signal: over.signal }).catch(
     () => undefined,
   );

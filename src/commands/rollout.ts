@@ -2,7 +2,7 @@ import { type Cluster, withCluster } from "../cluster/client.js";
 import type { Connection } from "../cluster/kubeconfig.js";
 import { LiveStatefulSet, type StatefulSetState } from "../cluster/stateful-set.js";
 import { deletePod } from "../cluster/write.js";
-import { decide, isReleased, type Run, type Step } from "../core/canary/decide.js";
+import { decide, interruptedRecord, isReleased, type Run, type Step } from "../core/canary/decide.js";
 import { uniqueBy } from "../core/collections.js";
 import { type Diagnostic, Failure, warning } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
@@ -13,6 +13,8 @@ import type { Rollout, RolloutReport, RolloutStep } from "../core/canary/report.
 import { mergeSettings } from "../core/settings.js";
 import { wantsCanary } from "../core/stamps/canary-hold.js";
 import { textAt } from "../core/value.js";
+import { onInterrupt } from "../system/signals.js";
+import { requireOneCluster } from "./one-cluster.js";
 import { loadTargets, type CommandOptions } from "./load.js";
 
 export interface RolloutOptions extends Connection {
@@ -21,6 +23,8 @@ export interface RolloutOptions extends Connection {
   readonly dryRun?: boolean;
   /** `waiting` marks a note on progress rather than a step that was taken. */
   readonly onStep?: (id: ObjectId, step: RolloutStep, waiting: boolean) => void;
+  /** After SIGINT or SIGTERM, the hold could not be put back. */
+  readonly onInterruptFailed?: (id: ObjectId, error: unknown) => void;
 }
 
 const NAMED = /^(?:statefulsets?(?:\.apps)?|sts)\/([^/]+)$/i;
@@ -36,7 +40,9 @@ async function chooseStatefulSets(job: CommandOptions): Promise<{ ids: ObjectId[
     const { namespace = "" } = mergeSettings(job.project.config, job.settings);
     return { ids: names.map((name) => ({ kind: STATEFUL_SET.kind, namespace, name })), diagnostics: [] };
   }
-  const nodes = (await loadTargets(job)).flatMap(({ deployed, spec }) => readGraph(deployed, spec.settings).nodes);
+  const targets = await loadTargets(job);
+  requireOneCluster(targets.flatMap(({ deployed }) => deployed));
+  const nodes = targets.flatMap(({ deployed, spec }) => readGraph(deployed, spec.settings).nodes);
   const ids = uniqueBy(
     nodes.filter(wantsCanary).map(({ workload }) => workload.id),
     idKey,
@@ -54,7 +60,9 @@ export async function rollout(job: CommandOptions, options: RolloutOptions): Pro
   if (ids.length > 0) {
     await withCluster(options, async (cluster) => {
       for (const id of ids)
-        rollouts.push(await drive(cluster, { ...id, namespace: id.namespace || cluster.namespace }, options));
+        rollouts.push(
+          await driveUntilInterrupted(cluster, { ...id, namespace: id.namespace || cluster.namespace }, options),
+        );
     });
   }
   return { rollouts, dryRun: options.dryRun ?? false, diagnostics };
@@ -102,7 +110,22 @@ function dryRunSteps({ observed }: StatefulSetState, { state, message, action }:
   return [{ state, message: `dry run, the next step is: ${message}` }, ...updates];
 }
 
-async function drive(cluster: Cluster, id: ObjectId, options: RolloutOptions): Promise<Rollout> {
+/** The loop itself puts the hold back, so that no step of its own can land afterwards. */
+async function driveUntilInterrupted(cluster: Cluster, id: ObjectId, options: RolloutOptions): Promise<Rollout> {
+  const interrupt = new AbortController();
+  const driving = drive(cluster, id, options, interrupt.signal);
+  const cancel = onInterrupt(async () => {
+    interrupt.abort();
+    await driving.catch((error: unknown) => options.onInterruptFailed?.(id, error));
+  });
+  await driving.catch(() => undefined);
+  // The signal ends the process. Going on would start the next StatefulSet.
+  if (interrupt.signal.aborted) return new Promise(() => undefined);
+  cancel();
+  return driving;
+}
+
+async function drive(cluster: Cluster, id: ObjectId, options: RolloutOptions, stop: AbortSignal): Promise<Rollout> {
   const live = new LiveStatefulSet(cluster, id);
   const steps: RolloutStep[] = [];
   const note = ({ state, message }: RolloutStep): void => {
@@ -127,6 +150,12 @@ async function drive(cluster: Cluster, id: ObjectId, options: RolloutOptions): P
       dryRunSteps(seen, step).forEach(note);
       return result();
     }
+    if (stop.aborted) {
+      const record = interruptedRecord(seen.observed, run, cluster.now());
+      if (record && !(await live.write(seen, record))) continue;
+      if (record) note({ state: record.state, message: "interrupted: the hold is back; run rollout again to go on" });
+      return result();
+    }
     switch (step.action) {
       case "end":
         note(step);
@@ -141,7 +170,7 @@ async function drive(cluster: Cluster, id: ObjectId, options: RolloutOptions): P
         break;
       case "wait":
         options.onStep?.(id, step, true);
-        await live.awaitChange(seen, step.until - cluster.now());
+        await live.awaitChange(seen, step.until - cluster.now(), stop);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Cluster, withCluster } from "../cluster/client.js";
+import { type Cluster, Outage, withCluster } from "../cluster/client.js";
 import type { Connection } from "../cluster/kubeconfig.js";
 import { Reader } from "../cluster/read.js";
 import { listWorkloads, takeSnapshot } from "../cluster/snapshot.js";
@@ -21,6 +21,8 @@ export interface Verification extends Connection {
   readonly wait?: number;
   /** Called with each report that is not the last. */
   readonly onProgress?: (report: VerifyReport) => void;
+  /** Called when the cluster is down and there is still time to wait. */
+  readonly onOutage?: (message: string) => void;
 }
 
 function withoutLive(id: ObjectId, settings: Settings, answer: "missing" | "forbidden"): Expectation {
@@ -104,13 +106,18 @@ function verify(
     const reader = new Reader(cluster);
     for (;;) {
       const started = Date.now();
-      const expectations = await expectationsOf(reader, cluster);
-      const report = verifyReport(expectations, await takeSnapshot(reader, expectations), diagnostics(expectations));
+      try {
+        const expectations = await expectationsOf(reader, cluster);
+        const report = verifyReport(expectations, await takeSnapshot(reader, expectations), diagnostics(expectations));
+        if (Date.now() >= deadline || !mayPassLater(report)) return report;
+        options.onProgress?.(report);
+      } catch (error) {
+        if (!(error instanceof Outage) || Date.now() >= deadline) throw error;
+        options.onOutage?.(error.message);
+      }
       const now = Date.now();
-      if (now >= deadline || !mayPassLater(report)) return report;
-      options.onProgress?.(report);
       // Resting as long as a pass took keeps a large fleet from loading the server without a break.
-      await sleep(Math.min(Math.max(SHORTEST_PAUSE, now - started), deadline - now));
+      await sleep(Math.max(0, Math.min(Math.max(SHORTEST_PAUSE, now - started), deadline - now)));
     }
   });
 }

@@ -62,7 +62,7 @@ class ControlPlane {
     const log = fs.openSync(join(this.folder, `${program}.log`), "w");
     const child = spawn(join(toolFolder("main"), program), args, { cwd: this.folder, stdio: ["ignore", log, log] });
     fs.closeSync(log);
-    this.children.push({ program, child, exited: once(child, "exit") });
+    this.children.push({ program, flags, child, exited: once(child, "exit") });
   }
 
   async untilReady() {
@@ -125,6 +125,20 @@ class ControlPlane {
       "kube-api-burst": 500,
       controllers: CONTROLLERS.map((name) => `${name}-controller`).join(),
     });
+  }
+
+  /** Kills the API server, runs `meanwhile`, and starts it again on the same port and data. */
+  async restartApiServer(meanwhile = undefined) {
+    const at = this.children.findIndex(({ program }) => program === "kube-apiserver");
+    const [{ program, flags, child, exited }] = this.children.splice(at, 1);
+    child.kill("SIGKILL");
+    await exited;
+    try {
+      await meanwhile?.();
+    } finally {
+      this.launch(program, flags);
+      await this.untilReady();
+    }
   }
 
   async stop() {

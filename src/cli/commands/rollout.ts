@@ -1,4 +1,6 @@
 import { rollout as runRollout, type RolloutOptions } from "../../commands/rollout.js";
+import { messageOf } from "../../core/diagnostic.js";
+import { shortName } from "../../core/names.js";
 import * as formats from "../../formats/live.js";
 import type { Command } from "../command.js";
 import { durationFlag, flag, MANIFEST_GROUPS } from "../flags.js";
@@ -28,7 +30,9 @@ export const rollout: Command<RolloutFlags> = {
       waiting
         ? progress.status(formats.stepText(id, step))
         : progress.line(formats.stepText(id, step), format === "text");
-    const report = await runRollout(options, { ...flags, canaryWatchTime, updateWatchTime, onStep });
+    const onInterruptFailed: RolloutOptions["onInterruptFailed"] = (id, error) =>
+      progress.line(`${shortName(id)}: the hold may still be off, as ${messageOf(error)}; run rollout again`, false);
+    const report = await runRollout(options, { ...flags, canaryWatchTime, updateWatchTime, onStep, onInterruptFailed });
     const findings = report.dryRun ? [] : formats.rolloutFindings(report);
     const rolled = report.rollouts.filter(({ steps, state }) => steps.length > 1 || state !== "Done");
     const summary = { workloads: rolled, findings, markdown: formats.rolloutMarkdown(report) };

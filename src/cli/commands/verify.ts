@@ -1,7 +1,9 @@
-import { loadTargets, stampTargets } from "../../commands/load.js";
+import { type CommandOptions, loadTargets, stampTargets } from "../../commands/load.js";
+import { requireOneCluster } from "../../commands/one-cluster.js";
 import { type Verification, verifyCluster, verifyManifests } from "../../commands/verify.js";
 import { Failure } from "../../core/diagnostic.js";
 import { fullName } from "../../core/names.js";
+import type { StampedGraph } from "../../core/pipeline.js";
 import { mergeSettings } from "../../core/settings.js";
 import { outOfStep } from "../../core/verify/report.js";
 import * as formats from "../../formats/live.js";
@@ -13,6 +15,12 @@ import { present } from "../present.js";
 interface VerifyFlags {
   readonly cluster?: boolean;
   readonly wait?: number;
+}
+
+async function analysesOf(options: CommandOptions): Promise<StampedGraph[]> {
+  const targets = await loadTargets(options);
+  requireOneCluster(targets.flatMap(({ deployed }) => deployed));
+  return stampTargets(targets).map(({ analysis }) => analysis);
 }
 
 export const verify: Command<VerifyFlags> = {
@@ -32,13 +40,10 @@ export const verify: Command<VerifyFlags> = {
       progress.status(
         `${formats.verifyHeadline(report)}; waiting for ${outOfStep(report).slice(0, 3).map(fullName).join(", ")}`,
       );
-    const verification = { ...flags, onProgress };
+    const verification = { ...flags, onProgress, onOutage: progress.status };
     const report = flags.cluster
       ? await verifyCluster(mergeSettings(options.project.config, options.settings), verification)
-      : await verifyManifests(
-          stampTargets(await loadTargets(options)).map(({ analysis }) => analysis),
-          verification,
-        );
+      : await verifyManifests(await analysesOf(options), verification);
     const summary = {
       workloads: outOfStep(report),
       findings: formats.verifyFindings(report),

@@ -69,7 +69,32 @@ export function isReleased({ asksForCanary, partition, record }: Observed): bool
   return !asksForCanary && partition !== CANARY_PARTITION && (hasEnded(record) || partition !== record?.partition);
 }
 
+/** The time between the last step of an earlier run and the start of this one does not count. */
+function resumed(record: RolloutRecord, run: Run): RolloutRecord {
+  const idle = run.startedAt - Date.parse(record.activeAt ?? record.loweredAt ?? record.startedAt);
+  if (!(idle > 0)) return record;
+  return {
+    ...record,
+    idleSinceStart: (record.idleSinceStart ?? 0) + idle,
+    idleSinceLowered: record.loweredAt === undefined ? undefined : (record.idleSinceLowered ?? 0) + idle,
+  };
+}
+
+/** What an interrupted run writes: the hold, and when it stopped. Nothing if no rollout is under way. */
+export function interruptedRecord(observed: Observed, run: Run, now: number): RolloutRecord | undefined {
+  const { record } = observed;
+  if (!record || hasEnded(record) || isReleased(observed)) return undefined;
+  return { ...resumed(record, run), partition: CANARY_PARTITION, activeAt: new Date(now).toISOString() };
+}
+
 export function decide(observed: Observed, run: Run, now: number): Step {
+  const step = nextStep(observed, run, now);
+  return step.action === "write"
+    ? { ...step, record: { ...step.record, activeAt: new Date(now).toISOString() } }
+    : step;
+}
+
+function nextStep(observed: Observed, run: Run, now: number): Step {
   const { record: stored, updateRevision: revision, partition } = observed;
   // Putting the hold back would leave one that no manifest has.
   if (isReleased(observed))
@@ -81,8 +106,9 @@ export function decide(observed: Observed, run: Run, now: number): Step {
     startedAt: new Date(now).toISOString(),
     owners: stored?.owners ?? [],
   };
-  const active = hasEnded(record) ? undefined : record;
-  const deadline = (active ? Date.parse(active.startedAt) : run.startedAt) + run.updateWatchTime;
+  const active = !record || hasEnded(record) ? undefined : resumed(record, run);
+  const began = active ? Date.parse(active.startedAt) + (active.idleSinceStart ?? 0) : run.startedAt;
+  const deadline = began + run.updateWatchTime;
   const awaitController = (): Step => {
     if (now < deadline)
       return {
@@ -127,7 +153,9 @@ export function decide(observed: Observed, run: Run, now: number): Step {
     };
 
   const canaryDeadline =
-    active.loweredAt && !summary.canaryUp ? Date.parse(active.loweredAt) + run.canaryWatchTime : Infinity;
+    active.loweredAt && !summary.canaryUp
+      ? Date.parse(active.loweredAt) + (active.idleSinceLowered ?? 0) + run.canaryWatchTime
+      : Infinity;
   if (now >= Math.min(deadline, canaryDeadline)) {
     const limit =
       now >= canaryDeadline

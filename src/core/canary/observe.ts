@@ -21,6 +21,11 @@ export interface RolloutRecord {
   readonly startedAt: string;
   /** When the partition was first lowered. */
   readonly loweredAt?: string;
+  /** When a run last took a step, or was interrupted. */
+  readonly activeAt?: string;
+  /** The milliseconds since `startedAt`, and since `loweredAt`, in which no run was under way. */
+  readonly idleSinceStart?: number;
+  readonly idleSinceLowered?: number;
   /** The field managers to hand the partition back to. */
   readonly owners: readonly Owner[];
   readonly pod?: string;
@@ -51,10 +56,11 @@ export function recordOf(statefulSet: Fields): RolloutRecord | undefined {
   } catch {
     return undefined;
   }
-  const [revision, startedAt = "", loweredAt, pod, reason] = [
+  const [revision, startedAt = "", loweredAt, activeAt, pod, reason] = [
     "revision",
     "startedAt",
     "loweredAt",
+    "activeAt",
     "pod",
     "reason",
   ].map((key) => textAt(value, key));
@@ -64,7 +70,11 @@ export function recordOf(statefulSet: Fields): RolloutRecord | undefined {
     manager: textAt(owner, "manager") ?? "",
     operation: textAt(owner, "operation") ?? "Update",
   }));
-  return { revision, state, partition: numberAt(value, "partition") ?? 0, startedAt, loweredAt, owners, pod, reason };
+  const [partition = 0, idleSinceStart, idleSinceLowered] = ["partition", "idleSinceStart", "idleSinceLowered"].map(
+    (key) => numberAt(value, key),
+  );
+  const times = { startedAt, loweredAt, activeAt, idleSinceStart, idleSinceLowered };
+  return { revision, state, partition, ...times, owners, pod, reason };
 }
 
 export function observe(statefulSet: Fields, pods: readonly Fields[]): Observed {

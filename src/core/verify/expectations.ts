@@ -11,10 +11,12 @@ import type { Source } from "../objects/source.js";
 import type { Workload } from "../objects/workload.js";
 import type { Settings } from "../settings.js";
 import { keyOf, stampedValue, type Stamping, stampsOn, takesWaveHash } from "../stamps/stamping.js";
+import { wantsCanary } from "../stamps/canary-hold.js";
 import { KEYED } from "../stamps/hash.js";
 import { parseStampKey, possibleKeys } from "../stamps/name.js";
 import { fieldsAt, textAt } from "../value.js";
 import { type Finding, finding } from "./finding.js";
+import { holdFindings } from "./pods.js";
 import type { LiveLookup } from "./sources.js";
 
 export interface Expectation {
@@ -31,6 +33,10 @@ export interface Expectation {
 
 function lookupOf(use: Use, namespace: string, stamp?: LiveLookup["stamp"]): LiveLookup {
   return { use, stamp, wanted: wantedIn(namespace, use.name) };
+}
+
+function canaryFindings(node: GraphNode, live: Workload): Finding[] {
+  return wantsCanary(node) ? holdFindings(live) : [];
 }
 
 function liveAnnotation(live: Workload, { pod }: Pick<Use, "pod">, key: string): string | undefined {
@@ -90,7 +96,7 @@ export function expectationFromManifests(
         });
       });
   });
-  return { id, settings, live, findings, lookups };
+  return { id, settings, live, findings: [...findings, ...canaryFindings(node, live.holder)], lookups };
 }
 
 /** Stands-ins for the stamped sources, so that Reloader's patterns find them with no listing of Secrets. */
@@ -119,12 +125,12 @@ export function expectationsFromCluster(workloads: readonly Workload[], given: S
     const live = { holder: workload, runner };
     const stamps = pods.flatMap(({ annotations }) => [...stampsOn(annotations).keys()]);
     const wave = takesWaveHash(node, settings) && pods.some(({ annotations }) => WAVE_HASH in annotations);
-    if (leftOut?.cause === "scope" || (stamps.length === 0 && !wave)) return [];
+    if (leftOut?.cause === "scope" || (stamps.length === 0 && !wave && !wantsCanary(node))) return [];
     if (wave) {
       const lookups = uses
         .filter(({ references }) => !references.every(isCredential))
         .map((use) => lookupOf(use, id.namespace));
-      return { id, settings, live, findings: [], lookups, wave: node };
+      return { id, settings, live, findings: canaryFindings(node, workload), lookups, wave: node };
     }
 
     const all = uses.flatMap((use) => liveStampsOf(use, workload).map((stamp) => lookupOf(use, id.namespace, stamp)));
@@ -144,7 +150,7 @@ export function expectationsFromCluster(workloads: readonly Workload[], given: S
       id,
       settings,
       live,
-      findings,
+      findings: [...findings, ...canaryFindings(node, workload)],
       lookups: lookups.filter(({ wanted }) => !matchesAny(settings.ignore, wanted)),
     };
   });

@@ -7,6 +7,8 @@ export interface Finding {
     | "source-missing"
     | "source-drift"
     | "pods-stale"
+    | "source-rotated"
+    | "hold-off"
     | "forbidden"
     | "unverifiable";
   readonly source?: ObjectId;

@@ -1,4 +1,5 @@
 // Whether a workload's pods carry its template's stamps.
+import { recordOf } from "../canary/observe.js";
 import { groupBy } from "../collections.js";
 import { holdOf } from "../graph/policy.js";
 import { WAVE_HASH } from "../compat/wave.js";
@@ -6,7 +7,7 @@ import { CANARY_PARTITION } from "../kinds/workloads.js";
 import type { Workload } from "../objects/workload.js";
 import { PARTITION } from "../stamps/canary-hold.js";
 import { stampsOn } from "../stamps/stamping.js";
-import { type Fields, fieldsAt, textAt, valueAt } from "../value.js";
+import { type Fields, fieldsAt, numberAt, textAt } from "../value.js";
 import { type Finding, finding } from "./finding.js";
 import { controllerUid, podState, uidOf } from "../objects/live.js";
 
@@ -22,6 +23,25 @@ export function podsByOwner(
 
 function signature(annotations: Fields): string {
   return JSON.stringify([[...stampsOn(annotations)].sort(), annotations[WAVE_HASH]]);
+}
+
+function rolloutCommand({ id }: Workload): string {
+  return `rollstamp rollout statefulset/${id.name} -n ${id.namespace}`;
+}
+
+/** With its partition lowered, a canary lets a pod that is deleted come back on the untried revision. */
+export function holdFindings(statefulSet: Workload): Finding[] {
+  const partition = numberAt(statefulSet.value, ...PARTITION) ?? 0;
+  if (partition === CANARY_PARTITION) return [];
+  const wasLowered = recordOf(statefulSet.value)?.partition === partition;
+  return [
+    finding("hold-off", {
+      message: `it asks for a canary, but its partition is ${partition}, so pods can update without one`,
+      remedy: wasLowered
+        ? `wait if rollout is running; otherwise run: ${rolloutCommand(statefulSet)}`
+        : "apply the stamped manifests",
+    }),
+  ];
 }
 
 /** `runner` owns the pods, and is `holder` unless it borrows its template. */
@@ -40,12 +60,9 @@ export function stalePods(holder: Workload, runner: Workload, pods: readonly Fie
   ];
 
   const { row, id, value } = runner;
-  if (row.ordered && valueAt(value, PARTITION) === CANARY_PARTITION) {
-    return report(
-      "held",
-      "the rollout is held by the canary's partition",
-      `run: rollstamp rollout statefulset/${id.name} -n ${id.namespace}`,
-    );
+  const partition = numberAt(value, ...PARTITION) ?? 0;
+  if (row.ordered && partition > 0 && [CANARY_PARTITION, recordOf(value)?.partition].includes(partition)) {
+    return report("held", "the rollout is held by the canary's partition", `run: ${rolloutCommand(runner)}`);
   }
   const hold = holdOf(runner);
   if (hold) return report("held", `the rollout is held, as ${hold.reason}`, hold.remedy);

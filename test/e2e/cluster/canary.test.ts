@@ -148,6 +148,55 @@ test("a run that is killed is resumed", async () => {
   expect(await startedAt()).toBe(started);
 });
 
+test.each(["SIGINT", "SIGTERM"])("on %s the hold is put back, and the next run goes on", async (signal) => {
+  const space = await install();
+  pauseAt(space, 3);
+  await space.deploy(manifests("two"));
+  const first = startRollout(space.env);
+  await untilMade(space, "two", 2);
+  first.child.kill(signal);
+  expect((await first.done).stdout).toContain("the hold is back");
+  expect([first.child.signalCode, await partitionOf(space)]).toEqual([signal, HOLD]);
+  space.judge(undefined);
+  await expectDone(space, "two");
+  await expectOneAtATime(space, "two");
+});
+
+test("after a kill, verify reports that the hold is off, and a run that comes a day late has its time", async () => {
+  const space = await install();
+  pauseAt(space, 4);
+  await space.deploy(manifests("two"));
+  const first = startRollout(space.env);
+  await untilMade(space, "two");
+  await first.kill();
+  const remedy = expect.stringContaining("rollstamp rollout statefulset/db");
+  for (const [args, input] of [[["--cluster"]], [[], manifests("two")]]) {
+    expect(await space.report(["verify", ...args], { input })).toMatchObject({
+      status: 1,
+      workloads: [
+        {
+          findings: [
+            { code: "hold-off", remedy },
+            { code: "pods-stale", remedy },
+          ],
+        },
+      ],
+    });
+  }
+
+  // The fields that version 0.1.0 stored.
+  const { revision, state, partition, owners } = JSON.parse(
+    (await space.get("statefulsets/db")).metadata.annotations["rollstamp/rollout"],
+  );
+  const yesterday = new Date(Date.now() - 86_400_000).toISOString();
+  const stored = JSON.stringify({ revision, state, partition, startedAt: yesterday, loweredAt: yesterday, owners });
+  await space.patch("statefulsets/db", { metadata: { annotations: { "rollstamp/rollout": stored } } });
+  const { env } = await space.proxy(({ url }) => void (url.includes("watch=true") && space.judge(undefined)));
+  expect(await startRollout(env).done).toMatchObject({ status: 0 });
+  await expectOneAtATime(space, "two");
+  expect((await space.report(["verify", "--cluster"])).status).toBe(0);
+});
+
 test("two runs at once never pass an unready pod, while another writer edits before their patches", async () => {
   const space = await install();
   pauseAt(space, 3);

@@ -1,4 +1,6 @@
-import * as fs from "node:fs";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { connect, createServer as createTcpServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Cluster } from "../../../src/cluster/client.js";
@@ -59,6 +61,47 @@ describe("logging in", () => {
     expect(await verify({}, "--kubeconfig", join(keys, "config"))).toMatchObject(inStep());
   });
 
+  test("an exec plugin learns of the cluster if it asks, and never of the secret key", async () => {
+    const space = await deployed();
+    const out = folder();
+    const extensions = [{ name: "client.authentication.k8s.io/exec", extension: { audience: "shop" } }];
+    const { exec } = plugin("sh", "-c", `env > ${out}/env; echo '${JSON.stringify(credential)}'`);
+    const user = {
+      exec: { ...exec, interactiveMode: "Never", provideClusterInfo: true, env: [{ name: "A", value: "b" }] },
+    };
+    const KUBECONFIG = kubeconfigFile({ ...space.plane.cluster, extensions }, user, space.name);
+    const info = () => JSON.parse(/^KUBERNETES_EXEC_INFO=(.*)/m.exec(read(out, "env"))[1]);
+    await ok(run("kubectl", ["get", "pods"], { env: { KUBECONFIG } }));
+    const fromKubectl = info();
+    expect(await verify({ KUBECONFIG, ROLLSTAMP_SECRET_KEY: "sixteen-bytes-or-more" })).toMatchObject(inStep());
+    expect(info()).toEqual(fromKubectl);
+    expect(read(out, "env")).toMatch(/^A=b$/m);
+    expect(read(out, "env")).not.toContain("sixteen");
+  });
+
+  test("as another user, the server sees whom it sees for kubectl", async () => {
+    const { plane } = await newSpace();
+    const as = { as: "jo", "as-uid": "7", "as-groups": ["a", "b"], "as-user-extra": { "example.com/team": ["x"] } };
+    const kubeconfig = kubeconfigFile(plane.cluster, { token: ADMIN_TOKEN, ...as });
+    const cluster = new Cluster({ kubeconfig });
+    onTestFinished(() => cluster.close());
+    const { body } = await cluster.request({
+      method: "POST",
+      path: "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+      body: { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" },
+    });
+    const whoami = await ok(run("kubectl", ["auth", "whoami", "-o", "json", "--kubeconfig", kubeconfig]));
+    expect(body.status).toEqual(JSON.parse(whoami).status);
+    expect(body.status.userInfo).toMatchObject({ uid: "7", groups: expect.arrayContaining(["a", "b"]) });
+  });
+
+  test("with a legacy auth-provider", async () => {
+    const space = await deployed();
+    const config = { "access-token": ADMIN_TOKEN, expiry: "2999-01-01T00:00:00Z" };
+    const KUBECONFIG = kubeconfigFile(space.plane.cluster, { "auth-provider": { name: "gcp", config } }, space.name);
+    expect(await verify({ KUBECONFIG })).toMatchObject(inStep());
+  });
+
   test("with a KUBECONFIG list, where the first file wins and a context may use another's cluster", async () => {
     const [one, two] = [await deployed(1), await deployed(2)];
     const context = { cluster: "test", user: "test", namespace: two.name };
@@ -110,6 +153,62 @@ describe("logging in", () => {
     );
     expect(result).toMatchObject(oneLine(pattern));
     expect(result.stderr).not.toContain("wrong-token");
+  });
+});
+
+describe("through a proxy", () => {
+  /** Leads every tunnel to the control plane, whatever name was asked for. */
+  async function tunnelTo({ plane }, protocol) {
+    const asked = [];
+    const join = (socket) => {
+      const upstream = connect(Number(new URL(plane.server).port), "127.0.0.1").on("error", () => socket.destroy());
+      socket
+        .on("error", () => upstream.destroy())
+        .pipe(upstream)
+        .pipe(socket);
+    };
+    const http = () =>
+      createServer().on("connect", ({ url, headers }, socket) => {
+        asked.push(url);
+        const isKnown = headers["proxy-authorization"] === `Basic ${btoa("jo:p@ss")}`;
+        socket.write(`HTTP/1.1 ${isKnown ? 200 : 407} X\r\n\r\n`);
+        if (isKnown) join(socket);
+      });
+    const socks = () =>
+      createTcpServer(async (socket) => {
+        await once(socket, "data");
+        socket.write(Buffer.from([5, 0]));
+        asked.push((await once(socket, "data"))[0]);
+        socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+        join(socket);
+      });
+    const server = (protocol === "http" ? http() : socks()).listen(0, "127.0.0.1");
+    await once(server, "listening");
+    onTestFinished(() => void server.close());
+    return { asked, address: `127.0.0.1:${server.address().port}` };
+  }
+
+  test("HTTPS_PROXY is used, and the server's certificate is still checked", async () => {
+    const space = await deployed();
+    const { asked, address } = await tunnelTo(space, "http");
+    const through = (login, more) => {
+      const cluster = { ...space.plane.cluster, server: "https://api.invalid:6443", ...more };
+      return verify({ KUBECONFIG: kubeconfigFile(cluster, undefined, space.name), HTTPS_PROXY: `${login}@${address}` });
+    };
+    expect(await through("jo:p%40ss", { "tls-server-name": "kubernetes" })).toMatchObject(inStep());
+    expect(new Set(asked)).toEqual(new Set(["api.invalid:6443"]));
+    expect(await through("jo:p%40ss")).toMatchObject(oneLine("certificate"));
+    const refused = await through("jo:wrong-password");
+    expect(refused).toMatchObject(oneLine("proxy .* answered 407"));
+    expect(refused.stderr).not.toContain("wrong-password");
+  });
+
+  test.each(["http", "socks5"])("the kubeconfig's %s proxy-url is used, also for loopback", async (protocol) => {
+    const space = await deployed();
+    const { asked, address } = await tunnelTo(space, protocol);
+    const cluster = { ...space.plane.cluster, "proxy-url": `${protocol}://jo:p%40ss@${address}` };
+    expect(await verify({ KUBECONFIG: kubeconfigFile(cluster, undefined, space.name) })).toMatchObject(inStep());
+    expect(asked.length).toBeGreaterThan(0);
   });
 });
 
@@ -168,12 +267,13 @@ test("lists are paged, and at most 16 requests are open at once", async () => {
   expect(most).toBe(16);
 });
 
-test("offline commands and the action run without the client's code", async () => {
-  const cwd = folder({ "shop.yaml": read(ROOT, "examples/shop.yaml") });
-  fs.cpSync(join(ROOT, "dist"), join(cwd, "dist"), { recursive: true });
-  fs.rmSync(join(cwd, "dist/vendor/kubernetes.cjs"));
-  const live = await run("node", ["dist/cli.cjs", "verify", "--cluster"], { cwd, env: (await newSpace()).env });
-  expect(live.stderr).toContain("kubernetes.cjs");
-  await ok(run("node", ["dist/cli.cjs", "-w", "shop.yaml"], { cwd }));
-  expect((await run("node", ["dist/action.cjs"], { cwd, env: { INPUT_PATHS: "shop.yaml" } })).status).toBe(0);
+test("verify --wait outlasts a restart of the API server that is longer than the request timeout", async () => {
+  const space = await deployed();
+  const env = await space.withRole("verify");
+  let waiting;
+  await space.plane.restartApiServer(async () => {
+    waiting = verify(env, "--wait=2m", "--request-timeout=2s");
+    expect(await verify(env, "--wait=2s")).toMatchObject(oneLine("cannot be reached"));
+  });
+  expect(await waiting).toMatchObject(inStep());
 });

@@ -1,6 +1,6 @@
 // The rows of the table in docs/canary.md, at moments that a real controller passes too quickly.
 import { expect, test } from "vitest";
-import { decide } from "../../../src/core/canary/decide.js";
+import { decide, interruptedRecord } from "../../../src/core/canary/decide.js";
 import { recordOf } from "../../../src/core/canary/observe.js";
 
 const HOLD = 2147483647;
@@ -90,12 +90,32 @@ test.each([
     { action: "end", state: "Done" },
   ],
 ])("%s", (_, seen, step) => {
-  expect(decide(seen, RUN, NOW)).toMatchObject(step);
+  const startedAt = seen.record ? Date.parse(seen.record.startedAt) - 3_600_000 : NOW;
+  expect(decide(seen, { ...RUN, startedAt }, NOW)).toMatchObject(step);
 });
 
 test("a run that began on Failed tries again", () => {
   const seen = observed("old new:crashing", "Failed");
   expect(decide(seen, { ...RUN, beganOn: seen.record }, NOW)).toMatchObject(writes("Pending", HOLD));
+});
+
+test("the time when no run was under way does not count, also in a state that has no activeAt", () => {
+  const times = { startedAt: ago(7210), loweredAt: ago(7200) };
+  const late = (record) => observed("old new:starting", "Canary", { partition: 1, record });
+  expect(decide(late(times), RUN, NOW)).toMatchObject({ ...WAITS, until: NOW + 60_000 });
+
+  const stopped = interruptedRecord(late(times), RUN, NOW + 45_000);
+  expect(stopped).toMatchObject({ ...times, state: "Canary", partition: HOLD });
+  const stored = recordOf({ metadata: { annotations: { "rollstamp/rollout": JSON.stringify(stopped) } } });
+  const third = { ...RUN, startedAt: NOW + 86_400_000 };
+  expect(decide(late(stored), third, third.startedAt)).toMatchObject({ ...WAITS, until: third.startedAt + 15_000 });
+  expect(decide(late(stored), third, third.startedAt + 15_000)).toMatchObject(writes("Failed", HOLD));
+});
+
+test("an interrupt leaves alone a rollout that has ended, and a hold that was removed", () => {
+  const released = observed("old new", "Rollout", { partition: 0, asksForCanary: false, record: { partition: 1 } });
+  expect(interruptedRecord(released, RUN, NOW)).toBeUndefined();
+  expect(interruptedRecord(observed("new new", "Done"), RUN, NOW)).toBeUndefined();
 });
 
 test("the stored state opens whole, and one that cannot be read counts as none", () => {

@@ -1,0 +1,146 @@
+// Turns a kubeconfig's cluster and user into the options of a request, and renews them when they run out.
+import { readFileSync } from "node:fs";
+import type http from "node:http";
+import type https from "node:https";
+import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import { type Fields, fieldsAt, listAt, textAt } from "../core/value.js";
+import { runExecPlugin } from "./exec-plugin.js";
+import type { Context } from "./kubeconfig.js";
+import { type Certificates, createAgent, proxyFromEnvironment } from "./proxy.js";
+
+// The kubelet replaces a pod's token file while the pod runs.
+const READ_AGAIN_AFTER = 60_000;
+
+function dataOrFile(fields: Fields, name: string): Buffer | undefined {
+  const [data, path] = [textAt(fields, `${name}-data`), textAt(fields, name)];
+  return data ? Buffer.from(data, "base64") : path ? readFileSync(path) : undefined;
+}
+
+function impersonation(user: Fields): http.OutgoingHttpHeaders {
+  const texts = (...path: string[]): string[] => listAt(user, ...path).filter((each) => typeof each === "string");
+  const extras = Object.keys(fieldsAt(user, "as-user-extra")).map(
+    (key) => [`Impersonate-Extra-${encodeURIComponent(key)}`, texts("as-user-extra", key)] as const,
+  );
+  const headers = [
+    ["Impersonate-User", textAt(user, "as") ?? ""] as const,
+    ["Impersonate-Uid", textAt(user, "as-uid") ?? ""] as const,
+    ["Impersonate-Group", texts("as-groups")] as const,
+    ...extras,
+  ];
+  return Object.fromEntries(headers.filter(([, value]) => value.length > 0));
+}
+
+function parseProxy(text: string): URL {
+  const proxy = URL.canParse(text) ? new URL(text) : undefined;
+  // The address may hold a password, so it is not shown.
+  if (!proxy || !/^(https?|socks\w*):$/.test(proxy.protocol)) throw new Error("the proxy is no HTTP or SOCKS address");
+  return proxy;
+}
+
+/** Only the legacy `auth-provider` and SOCKS proxies need the Kubernetes client library, which is slow to load. */
+async function libraryConfig(cluster: Fields, user: Fields): Promise<KubeConfig> {
+  // The package's index would bundle every generated API class.
+  const config = new (await import("@kubernetes/client-node/dist/config.js")).KubeConfig();
+  const name = "current";
+  config.loadFromString(
+    JSON.stringify({
+      "current-context": name,
+      contexts: [{ name, context: { cluster: name, user: name } }],
+      clusters: [{ name, cluster }],
+      users: [{ name, user }],
+    }),
+  );
+  return config;
+}
+
+export class Login {
+  /** Whether reading the credentials again can give others. */
+  readonly mayChange: boolean;
+  private readonly closed = new AbortController();
+  private readonly agents = new Map<string, http.Agent>();
+  private current: { until: number; readonly options: Promise<https.RequestOptions> } | undefined;
+  private provider: KubeConfig | undefined;
+
+  constructor(
+    private readonly server: string,
+    private readonly context: Context,
+  ) {
+    this.mayChange = ["exec", "tokenFile", "auth-provider"].some((key) => context.user[key]);
+  }
+
+  requestOptions(): Promise<https.RequestOptions> {
+    if (this.current && Date.now() < this.current.until) return this.current.options;
+    const renewed = this.renew();
+    const current = { until: Infinity, options: renewed.then(({ options }) => options) };
+    renewed.then(
+      ({ until }) => (current.until = until),
+      () => (current.until = 0),
+    );
+    return (this.current = current).options;
+  }
+
+  /** A renewal that is under way is kept, so that many refused requests run a plugin once. */
+  forget(): void {
+    if (this.current?.until !== Infinity) this.current = undefined;
+  }
+
+  close(): void {
+    this.closed.abort();
+    for (const agent of this.agents.values()) agent.destroy();
+  }
+
+  private async renew(): Promise<{ until: number; options: https.RequestOptions }> {
+    const { cluster, user } = this.context;
+    const ca = dataOrFile(cluster, "certificate-authority");
+    const tokenFile = textAt(user, "tokenFile");
+    const ownToken = tokenFile ? readFileSync(tokenFile, "utf8").trim() : textAt(user, "token");
+    const { signal } = this.closed;
+    const issued = user.exec && !ownToken ? await runExecPlugin(fieldsAt(user, "exec"), { cluster, ca, signal }) : {};
+    const token = ownToken || textAt(issued, "token");
+    const authorization = token ? `Bearer ${token}` : await this.otherAuthorization();
+    const tls: Certificates = {
+      ca,
+      cert: textAt(issued, "clientCertificateData") ?? dataOrFile(user, "client-certificate"),
+      key: textAt(issued, "clientKeyData") ?? dataOrFile(user, "client-key"),
+      ...(cluster["tls-server-name"] && { servername: textAt(cluster, "tls-server-name") }),
+      ...(cluster["insecure-skip-tls-verify"] === true && { rejectUnauthorized: false }),
+    };
+    const headers = { ...impersonation(user), ...(authorization && { Authorization: authorization }) };
+    return {
+      until: Date.parse(textAt(issued, "expirationTimestamp") ?? "") || Date.now() + READ_AGAIN_AFTER,
+      options: { ...tls, agent: await this.agentFor(tls), headers },
+    };
+  }
+
+  private async otherAuthorization(): Promise<string | undefined> {
+    const { user } = this.context;
+    const username = textAt(user, "username");
+    if (username) return `Basic ${Buffer.from(`${username}:${textAt(user, "password") ?? ""}`).toString("base64")}`;
+    if (!user["auth-provider"]) return undefined;
+    this.provider ??= await libraryConfig({ server: "https://localhost" }, { "auth-provider": user["auth-provider"] });
+    const options: { headers?: Record<string, string> } = {};
+    await this.provider.applyToHTTPSOptions(options);
+    return options.headers?.Authorization;
+  }
+
+  /** Connections are kept for as long as the certificates stay the same. */
+  private async agentFor(tls: Certificates): Promise<http.Agent> {
+    const key = JSON.stringify(tls);
+    const known = this.agents.get(key);
+    if (known) return known;
+    const server = new URL(this.server);
+    const address = textAt(this.context.cluster, "proxy-url") || proxyFromEnvironment(server, process.env);
+    const proxy = address ? parseProxy(address) : undefined;
+    const agent = proxy?.protocol.startsWith("socks")
+      ? await this.socksAgent(proxy, tls)
+      : createAgent(server, tls, proxy);
+    this.agents.set(key, agent);
+    return agent;
+  }
+
+  private async socksAgent(proxy: URL, tls: Certificates): Promise<http.Agent> {
+    const options: https.RequestOptions = { ...tls };
+    await (await libraryConfig({ server: this.server, "proxy-url": proxy.href }, {})).applyToHTTPSOptions(options);
+    return Object.assign(options.agent as http.Agent, { keepAlive: true });
+  }
+}
