@@ -1,0 +1,79 @@
+// Reads pinned manifests as they were before pinning, so that stamps and reports speak of the originals.
+import { groupBy, uniqueBy } from "../collections.js";
+import { withChanges } from "../field-change.js";
+import { finalNames } from "../graph/renames.js";
+import { idKey } from "../names.js";
+import type { Reference } from "../objects/references.js";
+import type { Source } from "../objects/source.js";
+import type { Workload } from "../objects/workload.js";
+import { fieldsAt } from "../value.js";
+import { COPY_OF } from "./copy.js";
+
+/** `source` is the original, and `copy` is the name that the manifest has. */
+interface PinnedReference extends Reference {
+  readonly copy?: string;
+}
+
+/** The copy that a reference points at as it is written, if any. */
+export function writtenCopy(reference: PinnedReference): string | undefined {
+  return reference.copy;
+}
+
+/** `originalName` gives nothing for a reference that points at no copy. */
+export function withOriginalNames(
+  workload: Workload,
+  originalName: (reference: Reference) => string | undefined,
+): Workload {
+  const pods = workload.pods.map((pod) => ({
+    ...pod,
+    references: pod.references.map((reference): PinnedReference => {
+      const name = originalName(reference);
+      const { source } = reference;
+      return name === undefined ? reference : { ...reference, source: { ...source, name }, copy: source.name };
+    }),
+  }));
+  const renames = pods
+    .flatMap(({ references }) => references.filter(writtenCopy))
+    .flatMap(({ namePath, source }) => (namePath ? { path: namePath, value: source.name } : []));
+  return renames.length === 0 ? workload : { ...workload, pods, value: fieldsAt(withChanges(workload.value, renames)) };
+}
+
+export function isCopy({ annotations, producer }: Source): boolean {
+  return Boolean(annotations[COPY_OF]) && !producer;
+}
+
+/** An object that states no namespace may end up in any. */
+export function mayShareNamespace(a: Source | Workload, b: Source | Workload): boolean {
+  return a.id.namespace === b.id.namespace || !a.id.namespace || !b.id.namespace;
+}
+
+export function byKindAndName(sources: readonly Source[]): (kind: string, name: string) => readonly Source[] {
+  const groups = groupBy(sources, ({ id }) => `${id.kind}/${id.name}`);
+  return (kind, name) => groups.get(`${kind}/${name}`) ?? [];
+}
+
+/** The same objects without copies, and with each reference to a copy pointing at the original. */
+export function asOriginals<T extends { workloads: Workload[]; sources: Source[] }>(objects: T): T {
+  const copies = objects.sources.filter(isCopy);
+  if (copies.length === 0) return objects;
+  const sources = objects.sources.filter((source) => !isCopy(source));
+  const [copiesNamed, sourcesNamed] = [byKindAndName(copies), byKindAndName(sources)];
+  const finalName = finalNames(objects.sources);
+  const lacking: Source[] = [];
+
+  const workloads = objects.workloads.map((workload) =>
+    withOriginalNames(workload, ({ source }) => {
+      const beside = (other: Source): boolean => mayShareNamespace(other, workload);
+      const copy = copiesNamed(source.kind, finalName(source, workload)).find(beside);
+      const name = copy?.annotations[COPY_OF];
+      if (!copy || !name) return undefined;
+      if (!sourcesNamed(source.kind, finalName({ ...source, name }, workload)).some(beside)) {
+        // With no content, this keeps the stamp that is there and gives no warning.
+        const { id, prefix, place } = copy;
+        lacking.push({ id: { ...id, name }, prefix, place, annotations: {}, content: () => undefined });
+      }
+      return name;
+    }),
+  );
+  return { ...objects, workloads, sources: [...sources, ...uniqueBy(lacking, ({ id }) => idKey(id))] };
+}

@@ -1,0 +1,175 @@
+// Decides which references point at which copies.
+import { getOrAdd } from "../collections.js";
+import { type Diagnostic, Failure, warning } from "../diagnostic.js";
+import type { Graph, GraphNode } from "../graph/graph.js";
+import { sourceControls } from "../graph/policy.js";
+import type { Use } from "../graph/uses.js";
+import { shortName } from "../names.js";
+import { isEncrypted } from "../objects/read.js";
+import { isCredential, type Reference } from "../objects/references.js";
+import type { Source } from "../objects/source.js";
+import type { Settings } from "../settings.js";
+import { takesWaveHash } from "../stamps/stamping.js";
+import { fieldsAt } from "../value.js";
+import { contentFor, type Copy } from "./copy.js";
+import { copyName, listingOf } from "./name.js";
+import { ACCEPT, hookObstacle, type Obstacle, referenceObstacle, sourceObstacle } from "./obstacles.js";
+import { type Original, originalOf } from "./original.js";
+import { byKindAndName, isCopy, mayShareNamespace, writtenCopy } from "./originals.js";
+
+export interface Pin {
+  /** Absent if no reference can be pinned. */
+  readonly copy?: Copy;
+  /** The references that point at the copy. */
+  readonly references: readonly Reference[];
+  /** Why the others do not. */
+  readonly obstacles: readonly Obstacle[];
+}
+
+interface PinnedUse extends Use {
+  readonly pin?: Pin;
+}
+
+/** Nothing is returned unless the workload is pinned. */
+export function pinOf(use: PinnedUse): Pin | undefined {
+  return use.pin;
+}
+
+interface Context {
+  readonly settings: Settings;
+  /** Copies included. */
+  readonly sourcesNamed: (kind: string, name: string) => readonly Source[];
+  /** Workloads that see the same keys share one copy. */
+  readonly copies: Map<Original, Map<string, Copy | undefined>>;
+}
+
+function wantsPin({ controls, leftOut }: GraphNode, settings: Settings): boolean {
+  return !leftOut && (controls.pin ?? settings.pin ?? false);
+}
+
+function blocked(obstacle: Obstacle): Pin {
+  return { references: [], obstacles: [obstacle] };
+}
+
+function holds(source: Source, copy: Pick<Copy, "kind" | "type" | "keys">): boolean {
+  const content = originalOf(source);
+  return content !== undefined && listingOf(content) === listingOf(copy);
+}
+
+/** Nothing is returned if another object has the copy's name. */
+function copyFor(source: Source, original: Original, references: readonly Reference[], context: Context): Copy | undefined {
+  const content = contentFor(original, references);
+  const name = copyName(original.name, content, context.settings.secretKey);
+  return getOrAdd(
+    getOrAdd(context.copies, original, () => new Map<string, Copy | undefined>()),
+    name,
+    () => {
+      const namesakes = context.sourcesNamed(original.kind, name).filter((other) => mayShareNamespace(other, source));
+      if (!namesakes.every((other) => isCopy(other) && holds(other, content))) return undefined;
+      const present = namesakes.some(({ id }) => id.namespace === source.id.namespace);
+      return { name, original, present, ...content };
+    },
+  );
+}
+
+function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): Pin | undefined {
+  const { source, state } = use;
+  const candidates = use.references.filter((reference) => reference.namePath && !isCredential(reference));
+  if (candidates.length === 0 || state === "ignored") return { references: [], obstacles: [] };
+  if (!source) return blocked({ reason: "it is not in the input" });
+  const namesakes = context.sourcesNamed(source.id.kind, source.id.name);
+  const producer = namesakes.find((other) => other.producer && mayShareNamespace(other, source))?.producer;
+  if (producer) return blocked({ reason: `its content is not known, as ${shortName(producer)} makes it` });
+  const original = state === "seen" ? originalOf(source) : undefined;
+  // A reference that is pinned already stays as it is.
+  if (!original) return undefined;
+  if (!source.place || source.place.input.sourcesOnly) {
+    return blocked({ reason: "it is not among the manifests that are printed" });
+  }
+  // `sops-file` warns of it.
+  if (isEncrypted(workload.value)) return blocked({ reason: "an edit would break the workload's SOPS MAC" });
+  const obstacle =
+    sourceObstacle(original) ?? hookObstacle(fieldsAt(workload.value, "metadata", "annotations"), "the workload");
+  if (obstacle) return blocked(obstacle);
+
+  const { ignoreKeys } = sourceControls(source, context.settings);
+  const reloading = { ignoreKeys, reloadsFiles: controls.reloadsFiles ?? false };
+  const found = candidates.map((reference) => referenceObstacle(reference, original, reloading));
+  const references = candidates.filter((_, index) => !found[index]);
+  const obstacles = found.flatMap((each) => each ?? []);
+  if (references.length === 0) return { references, obstacles };
+  const copy = copyFor(source, original, references, context);
+  if (copy) return { copy, references, obstacles };
+  return blocked({ reason: "another object has the name of its copy", hint: `remove or rename that one; ${ACCEPT}` });
+}
+
+function pinNode(node: GraphNode, context: Context): GraphNode {
+  const waveHash = { reason: "the workload takes Wave's hash", hint: "leave out --compat wave once Wave is gone" };
+  const pin = (use: Use): Pin | undefined =>
+    takesWaveHash(node, context.settings) ? blocked(waveHash) : pinFor(use, node, context);
+  return { ...node, uses: node.uses.map((use): PinnedUse => ({ pin: pin(use), ...use })) };
+}
+
+/** A copy that the input brought along, and that no longer matches its original. */
+function isOutdated({ source, state, references }: Use, { sourcesNamed }: Context): boolean {
+  const pinned = references.filter(writtenCopy);
+  const original = pinned[0] && source && state === "seen" ? originalOf(source) : undefined;
+  if (!pinned[0] || !source || !original) return false;
+  const wanted = contentFor(original, pinned);
+  const copies = sourcesNamed(original.kind, writtenCopy(pinned[0]) ?? "");
+  return copies.some((copy) => mayShareNamespace(copy, source) && !holds(copy, wanted));
+}
+
+function warningsOf(node: GraphNode, context: Context): Diagnostic[] {
+  const { workload, controls, leftOut, uses } = node;
+  const who = shortName(workload.id);
+  if (leftOut && controls.pin) {
+    const message = `${who} is not pinned, as it is not stamped: ${leftOut.reason}`;
+    return [warning("cannot-pin", { message, hint: "have it stamped, or remove rollstamp/pin", place: workload.place })];
+  }
+  return uses.flatMap((use) => {
+    const [pin, what, place] = [pinOf(use), shortName(use.id), use.references[0]?.place];
+    if (!pin && isOutdated(use, context)) {
+      const message = `${who} reads an outdated copy of ${what}, so its pods will not see the change`;
+      return warning("cannot-pin", { message, hint: "run rollstamp --pin on these manifests again", place });
+    }
+    return (pin?.obstacles ?? []).flatMap(({ reason, hint }) =>
+      hint ? warning("cannot-pin", { message: `${what} is not pinned for ${who}, as ${reason}`, hint, place }) : [],
+    );
+  });
+}
+
+/** Gives each use of a pinned workload its pin. `sources` are those of the input, copies included. */
+export function withPins<T extends Graph>(graph: T, sources: readonly Source[], settings: Settings): T {
+  if (!settings.pin && !graph.nodes.some(({ controls }) => controls.pin) && !sources.some(isCopy)) return graph;
+  const context: Context = { settings, sourcesNamed: byKindAndName(sources), copies: new Map() };
+  const nodes = graph.nodes.map((node) => (wantsPin(node, settings) ? pinNode(node, context) : node));
+  const warnings = nodes.flatMap((node) => warningsOf(node, context));
+  return { ...graph, nodes, diagnostics: [...graph.diagnostics, ...warnings] };
+}
+
+/** The copy that a reference will point at once the manifests are stamped, if any. */
+export function deployedCopy(use: Use, reference: Reference): string | undefined {
+  const pin = pinOf(use);
+  if (!pin) return writtenCopy(reference);
+  return pin.references.includes(reference) ? pin.copy?.name : undefined;
+}
+
+const PRINT_INSTEAD = "pin where rollstamp prints manifests: a pipe, a post-renderer or a plugin";
+
+/** For a `route` that stores stamps and prints no manifests, such as `--write`. Throws if the settings ask to pin. */
+export function refusePins({ nodes, settings }: Graph & { readonly settings: Settings }, route: string): Diagnostic[] {
+  if (settings.pin) {
+    const hint = `leave out --pin and the setting pin, or ${PRINT_INSTEAD}`;
+    throw new Failure("usage", { message: `--pin does not work with ${route}, which cannot add objects`, hint });
+  }
+  return nodes
+    .filter((node) => wantsPin(node, settings))
+    .map(({ workload: { id, place } }) =>
+      warning("cannot-pin", {
+        message: `${shortName(id)} asks to be pinned, but ${route} gives it stamps only`,
+        hint: `remove rollstamp/pin, or ${PRINT_INSTEAD}`,
+        place,
+      }),
+    );
+}
