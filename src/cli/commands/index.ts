@@ -9,5 +9,6 @@ export const COMMANDS: CommandTable = {
   verify: async () => (await import("./verify.js")).verify,
   rollout: async () => (await import("./rollout.js")).rollout,
   migrate: async () => (await import("./migrate.js")).migrate,
+  prune: async () => (await import("./prune.js")).prune,
   completion: async () => (await import("./completion.js")).completion(COMMANDS),
 };

@@ -72,7 +72,7 @@ function copyFor(source: Source, original: Original, references: readonly Refere
   );
 }
 
-function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): Pin | undefined {
+function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): Pin {
   const { source, state } = use;
   const candidates = use.references.filter((reference) => reference.namePath && !isCredential(reference));
   if (candidates.length === 0 || state === "ignored") return { references: [], obstacles: [] };
@@ -81,8 +81,7 @@ function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): 
   const producer = namesakes.find((other) => other.producer && mayShareNamespace(other, source))?.producer;
   if (producer) return blocked({ reason: `its content is not known, as ${shortName(producer)} makes it` });
   const original = state === "seen" ? originalOf(source) : undefined;
-  // A reference that is pinned already stays as it is.
-  if (!original) return undefined;
+  if (!original) return blocked({ reason: use.reason ?? "its content is not known" });
   if (!source.place || source.place.input.sourcesOnly) {
     return blocked({ reason: "it is not among the manifests that are printed" });
   }
@@ -105,8 +104,11 @@ function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): 
 
 function pinNode(node: GraphNode, context: Context): GraphNode {
   const waveHash = { reason: "the workload takes Wave's hash", hint: "leave out --compat wave once Wave is gone" };
-  const pin = (use: Use): Pin | undefined =>
-    takesWaveHash(node, context.settings) ? blocked(waveHash) : pinFor(use, node, context);
+  const pin = (use: Use): Pin | undefined => {
+    // With the original out of sight, a reference that is pinned already stays as it is.
+    if (use.references.some(writtenCopy) && !use.source?.content()) return undefined;
+    return takesWaveHash(node, context.settings) ? blocked(waveHash) : pinFor(use, node, context);
+  };
   return { ...node, uses: node.uses.map((use): PinnedUse => ({ pin: pin(use), ...use })) };
 }
 

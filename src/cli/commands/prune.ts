@@ -1,0 +1,35 @@
+import { prune as runPrune } from "../../commands/prune.js";
+import { formatDuration } from "../../core/duration.js";
+import { mergeSettings } from "../../core/settings.js";
+import { pruneText } from "../../formats/prune.js";
+import type { Command } from "../command.js";
+import { durationFlag, flag } from "../flags.js";
+import { present } from "../present.js";
+
+interface PruneFlags {
+  readonly apply?: boolean;
+  readonly minAge?: number;
+  readonly settle?: number;
+}
+
+const SECOND = 1000;
+const HOUR = 3600 * SECOND;
+
+export const prune: Command<PruneFlags> = {
+  summary: "list the copies from --pin that nothing refers to any more",
+  flags: [
+    flag("--apply", "delete them"),
+    durationFlag("--min-age <duration>", "spare the copies that were written more recently (default: 1h)"),
+    durationFlag("--settle <duration>", "before deleting, wait this long for a deploy that is under way (default: 10s)"),
+  ],
+  groups: ["scope", "connection", "output"],
+  formats: ["text", "json"],
+  examples: ["rollstamp prune -n shop", "rollstamp prune -A --apply"],
+  async run(options, flags, progress) {
+    const { minAge = HOUR, settle = 10 * SECOND } = flags;
+    const onWait = (): void => progress.status(`waiting ${formatDuration(settle)} for deploys that are under way`);
+    const settings = mergeSettings(options.project.config, options.settings);
+    const report = await runPrune(settings, { ...flags, minAge, settle, onWait });
+    return present({ report, text: () => pruneText(report) }, flags.format);
+  },
+};

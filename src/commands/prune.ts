@@ -1,0 +1,116 @@
+// Deletes the copies that nothing refers to.
+//
+// A deploy that goes back to an old copy applies the copy, which changes nothing, and then the workload. Between the
+// two, the copy looks unused. So `prune` first takes an annotation off the copy, waits, and looks for users again:
+// - a deploy that applied the copy before that has applied its workload by now;
+// - one that applies it later puts the annotation back, and the delete fails on the resourceVersion;
+// - one that comes after the delete creates the copy anew.
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Cluster, withCluster } from "../cluster/client.js";
+import type { Connection } from "../cluster/kubeconfig.js";
+import { builtInPath, type ListOptions, metadataOnly, Reader, type ResourceType } from "../cluster/read.js";
+import { patch } from "../cluster/write.js";
+import { FIELD_MANAGER } from "../core/canary/ownership.js";
+import { kindTable } from "../core/kinds/workloads.js";
+import { shortName } from "../core/names.js";
+import { isFound, liveId, uidOf } from "../core/objects/live.js";
+import { APPLIED, COPY_LABEL } from "../core/pin/copy.js";
+import { isLiveCopy, lastWritten, type PruneReport, sortedIds, unreferenced } from "../core/pin/prune.js";
+import type { Settings } from "../core/settings.js";
+import { type Fields, textAt } from "../core/value.js";
+import { namespacesOf } from "./verify.js";
+
+export interface PruneOptions extends Connection {
+  readonly allNamespaces?: boolean;
+  readonly apply?: boolean;
+  /** Milliseconds. A copy that was written more recently is spared. */
+  readonly minAge: number;
+  /** Milliseconds that a deploy may take from a copy to its workload. */
+  readonly settle: number;
+  readonly onWait?: (copies: number) => void;
+}
+
+const COPY_TYPES = ["ConfigMap", "Secret"].map((kind) => ({ group: "", kind }));
+const REVISIONS = { group: "apps", kind: "ControllerRevision" };
+
+type List = (types: readonly ResourceType[], namespaces: readonly string[], options?: ListOptions) => Promise<Fields[]>;
+
+function lister(cluster: Cluster): List {
+  const reader = new Reader(cluster);
+  return async (types, namespaces, options) => {
+    const lists = types.flatMap((type) =>
+      namespaces.map(async (namespace) => {
+        const listing = await reader.list(type, namespace, options);
+        if (listing !== "forbidden") return isFound(listing) ? listing.items : [];
+        const what = `${[type.kind, type.group].filter(Boolean).join(".")} in ${namespace || "all namespaces"}`;
+        throw cluster.failure(
+          `forbids listing ${what}, so nothing is deleted`,
+          "grant that; the package's hosts/cluster/prune-role.yaml has the rules",
+        );
+      }),
+    );
+    return (await Promise.all(lists)).flat();
+  };
+}
+
+function versionOf(object: Fields): string {
+  return textAt(object, "metadata", "resourceVersion") ?? "";
+}
+
+/** The copy as it is afterwards. Nothing is returned if it has changed since it was listed. */
+async function unmark(cluster: Cluster, copy: Fields): Promise<Fields[]> {
+  if (textAt(copy, "metadata", "annotations", APPLIED) === undefined) return [copy];
+  const body = { metadata: { resourceVersion: versionOf(copy), annotations: { [APPLIED]: null } } };
+  const reply = await patch(cluster, { group: "", id: liveId(copy), type: "merge", body });
+  return reply ? [{ ...copy, metadata: reply.metadata ?? null }] : [];
+}
+
+async function deleteIfUnchanged(cluster: Cluster, copy: Fields): Promise<Fields[]> {
+  const id = liveId(copy);
+  const reply = await cluster.request({
+    method: "DELETE",
+    path: builtInPath("", id),
+    headers: metadataOnly("PartialObjectMetadata"),
+    body: {
+      apiVersion: "v1",
+      kind: "DeleteOptions",
+      preconditions: { uid: uidOf(copy), resourceVersion: versionOf(copy) },
+    },
+  });
+  if (reply.status < 300 || reply.status === 404) return [copy];
+  if (reply.status === 409) return [];
+  throw cluster.refusal(reply, `delete ${shortName(id)}`);
+}
+
+export function prune(settings: Settings, options: PruneOptions): Promise<PruneReport> {
+  // Every kind counts, whatever --kinds says: a Job or a bare Pod may read a copy too.
+  const userTypes = [...kindTable(settings).rows, REVISIONS];
+  return withCluster(options, async (cluster) => {
+    const list = lister(cluster);
+    const withoutUsers = async (copies: readonly Fields[]): Promise<Fields[]> =>
+      unreferenced(copies, await list(userTypes, [...new Set(copies.map((copy) => liveId(copy).namespace))]));
+
+    const labelled = { labelSelector: `${COPY_LABEL}=true`, metadataOnly: true };
+    const namespaces = namespacesOf(settings, options.allNamespaces, cluster);
+    const copies = (await list(COPY_TYPES, namespaces, labelled)).filter(isLiveCopy);
+    const idle = await withoutUsers(copies);
+    const latest = options.minAge === 0 ? Infinity : cluster.now() - options.minAge;
+    let unused = idle.filter((copy) => lastWritten(copy, FIELD_MANAGER) <= latest);
+
+    if (options.apply && unused.length > 0) {
+      const unmarked = (await Promise.all(unused.map((copy) => unmark(cluster, copy)))).flat();
+      options.onWait?.(unmarked.length);
+      await sleep(options.settle);
+      const stillIdle = await withoutUsers(unmarked);
+      unused = (await Promise.all(stillIdle.map((copy) => deleteIfUnchanged(cluster, copy)))).flat();
+    }
+    const listed = new Set(unused.map(uidOf));
+    return {
+      unused: sortedIds(unused),
+      spared: sortedIds(idle.filter((copy) => !listed.has(uidOf(copy)))),
+      copies: copies.length,
+      applied: options.apply ?? false,
+      diagnostics: [],
+    };
+  });
+}
