@@ -98,7 +98,8 @@ export function addDocuments(
   edits: readonly Edit[],
 ): Edit[] {
   const documents = split(input);
-  const onlyJson = documents.every(({ dialect }) => dialect === "json") && !input.text.slice(documents.at(-1)?.end).trim();
+  const onlyJson =
+    documents.every(({ dialect }) => dialect === "json") && !input.text.slice(documents.at(-1)?.end).trim();
   const added: Edit[] = [];
   const wanted = documents.flatMap((document): (Document | Fields)[] => {
     const objects = additions.get(document.start) ?? [];
@@ -128,7 +129,10 @@ export function addDocuments(
         const { value: old } = before.next();
         return old?.dialect === document.dialect && textOf(old) === textOf(document);
       }
-      return equal(unlessFailure(() => parse(document).value), want);
+      return equal(
+        unlessFailure(() => parse(document).value),
+        want,
+      );
     });
   const first = documents.find(({ start }) => additions.has(start));
   if (!isSound && first) throw cannotAdd(first);

@@ -15,7 +15,12 @@ export interface Original extends CopyContent {
 
 const known = new WeakMap<Source, Original | undefined>();
 
-function read({ id, manifest, content, producer }: Source): Original | undefined {
+function read({
+  id,
+  manifest,
+  content,
+  producer,
+}: Source & { manifest?: () => { value: Fields } }): Original | undefined {
   const keys: ReadonlyMap<string, Stored> | undefined = content()?.keys;
   if (!manifest || !keys || producer || id.kind === "SecretProviderClass") return undefined;
   const { value } = manifest();

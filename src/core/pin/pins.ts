@@ -57,7 +57,12 @@ function holds(source: Source, copy: Pick<Copy, "kind" | "type" | "keys">): bool
 }
 
 /** Nothing is returned if another object has the copy's name. */
-function copyFor(source: Source, original: Original, references: readonly Reference[], context: Context): Copy | undefined {
+function copyFor(
+  source: Source,
+  original: Original,
+  references: readonly Reference[],
+  context: Context,
+): Copy | undefined {
   const content = contentFor(original, references);
   const name = copyName(original.name, content, context.settings.secretKey);
   return getOrAdd(
@@ -127,7 +132,9 @@ function warningsOf(node: GraphNode, context: Context): Diagnostic[] {
   const who = shortName(workload.id);
   if (leftOut && controls.pin) {
     const message = `${who} is not pinned, as it is not stamped: ${leftOut.reason}`;
-    return [warning("cannot-pin", { message, hint: "have it stamped, or remove rollstamp/pin", place: workload.place })];
+    return [
+      warning("cannot-pin", { message, hint: "have it stamped, or remove rollstamp/pin", place: workload.place }),
+    ];
   }
   return uses.flatMap((use) => {
     const [pin, what, place] = [pinOf(use), shortName(use.id), use.references[0]?.place];
