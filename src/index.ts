@@ -3,7 +3,8 @@ import type { Diagnostic } from "./core/diagnostic.js";
 import { joinStreams } from "./core/edits/join.js";
 import { splice } from "./core/edits/splice.js";
 import { type Input, streamName } from "./core/input.js";
-import { computeStamps, editsOf, readGraph } from "./core/pipeline.js";
+import { computeStamps, readGraph } from "./core/pipeline.js";
+import { printedEdits } from "./core/pin/edits.js";
 import { type CheckReport, checkReport, type StaleWorkload } from "./core/check/report.js";
 import { type GraphReport, graphReport } from "./core/graph-report/report.js";
 import type { VerifyReport } from "./core/verify/report.js";
@@ -51,7 +52,7 @@ function inputsOf(manifests: Manifests): Input[] {
 export function stamp(manifests: Manifests, settings: Settings = {}): StampResult {
   const inputs = inputsOf(manifests);
   const analysis = computeStamps(inputs, settings, { inPlace: true });
-  const edits = editsOf(analysis);
+  const edits = printedEdits(analysis);
   const files = inputs.map((input) => ({
     name: input.name,
     text: splice(input.text, edits.get(input) ?? []),

@@ -16,8 +16,8 @@ import type { Config } from "../targets/config.js";
 import type { Outcome } from "./outcome.js";
 
 const ENVELOPE = new Set(["apiVersion", "kind", "metadata", "spec"]);
-const LISTS = new Set(["kinds", "onlyNamespaces", "ignore", "external"]);
-const FLAGS = new Set(["optIn", "dropChecksums", "strict"]);
+const LISTS = new Set(["kinds", "alsoKinds", "onlyNamespaces", "ignore", "external"]);
+const FLAGS = new Set(["optIn", "dropChecksums", "pin", "strict"]);
 
 /** A ConfigMap is the usual config for a function, and holds only text. */
 function fromText([key, value]: [string, Value]): [string, Value] {
