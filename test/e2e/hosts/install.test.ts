@@ -1,11 +1,26 @@
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { cloneOfProject, folder, ok, read, rollstamp, ROOT, run, shell, snippet, write } from "../../support/run.js";
+import { declarations } from "../../../scripts/bundle/types.mjs";
+import {
+  cloneOfProject,
+  commit,
+  folder,
+  ok,
+  read,
+  rollstamp,
+  ROOT,
+  run,
+  shell,
+  snippet,
+  write,
+} from "../../support/run.js";
 
 const SHOP = read(ROOT, "examples/shop.yaml");
 const packages = {};
 beforeAll(async () => {
   const [project, packed] = [await cloneOfProject(), folder()];
+  write(project, { "dist/index.d.ts": declarations() });
+  await commit(project);
   packages.git = `git+file://${project}`;
   packages.tarball = join(packed, (await ok(run("npm", ["pack", "--silent", project], { cwd: packed }))).trim());
 });
