@@ -122,10 +122,16 @@ function newestCached(cache: string, range = "*"): string | undefined {
   return version ? join(cache, version) : undefined;
 }
 
+/** The folder that `--chart` gives for it. */
+export function localChart(chart: RemoteChart, folders: ChartOptions["folders"]): string | undefined {
+  const address = chartAddress(chart);
+  return Object.entries(folders).find(([url]) => chartAddress({ url }) === address)?.[1];
+}
+
 /** The absolute path of a folder that holds the chart. A range is resolved once in a run. */
 export async function fetchChart(chart: RemoteChart, { offline, folders }: ChartOptions): Promise<string> {
   const address = chartAddress(chart);
-  const given = Object.entries(folders).find(([url]) => chartAddress({ url }) === address)?.[1];
+  const given = localChart(chart, folders);
   if (given !== undefined) {
     if (existsSync(given)) return given;
     throw notFetched(chart, `is not at ${given}`, "fix that path");

@@ -1,0 +1,35 @@
+// Flux's postBuild: variables are filled into each object's printed YAML, which is then read again.
+import { Failure, unlessFailure } from "../../core/diagnostic.js";
+import { parse, valuesOf } from "../../core/documents/parse.js";
+import { type Document, split, textOf } from "../../core/documents/split.js";
+import { shortName } from "../../core/names.js";
+import { isFields, textAt } from "../../core/value.js";
+import { BadExpression, substituteText, type Variable } from "./substitute-text.js";
+
+const SWITCH = "kustomize.toolkit.fluxcd.io/substitute";
+
+function substituteObject(document: Document, variable: (name: string) => Variable): string {
+  const text = textOf(document);
+  if (!/\$[${]/.test(text)) return text;
+  const { value } = parse(document);
+  if (["labels", "annotations"].some((field) => textAt(value, "metadata", field, SWITCH) === "disabled")) return text;
+  const subject = shortName({ kind: textAt(value, "kind") ?? "", name: textAt(value, "metadata", "name") ?? "" });
+  try {
+    const result = substituteText(text, variable);
+    if (isFields(unlessFailure(() => valuesOf({ name: "", text: result }))?.[0])) return result;
+    throw new BadExpression("the result is not valid YAML");
+  } catch (error) {
+    if (!(error instanceof BadExpression)) throw error;
+    throw new Failure("render-failed", {
+      message: `variables cannot be substituted in ${subject}: ${error.message}`,
+      hint: `write $\${ for a literal \${, or annotate the object with ${SWITCH}: disabled`,
+    });
+  }
+}
+
+/** `manifests` is what Kustomize printed. The objects keep their order. */
+export function substitute(manifests: string, variable: (name: string) => Variable): string {
+  return split({ name: "<kustomize>", text: manifests })
+    .map((document) => substituteObject(document, variable).replace(/(?<!\n)$/, "\n"))
+    .join("---\n");
+}
