@@ -3,10 +3,11 @@ import type { Diagnostic } from "../diagnostic.js";
 import type { GraphNode } from "../graph/graph.js";
 import type { Use } from "../graph/uses.js";
 import { idKey, idOf, matchesPattern, type ObjectId } from "../names.js";
+import { type PinReport, pinReport } from "../pin/reports.js";
 import type { InputGraph } from "../pipeline.js";
 import { located } from "../check/report.js";
 
-export interface GraphUse {
+export interface GraphUse extends PinReport {
   readonly source: ObjectId;
   readonly found: boolean;
   /** `null` is the whole source. */
@@ -54,6 +55,7 @@ function describeUse(use: Use): GraphUse {
     references: uniqueBy(references, ({ via, holder }) => `${via} ${holder}`),
     ...(use.source?.producer && { producer: idOf(use.source.producer) }),
     ...(use.reason && { leftOut: use.reason }),
+    ...pinReport(use),
   };
 }
 

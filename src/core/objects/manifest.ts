@@ -1,4 +1,5 @@
 import { Failure } from "../diagnostic.js";
+import { NO_BREAK_SPACE } from "../documents/slips.js";
 import type { Document } from "../documents/split.js";
 import type { Place } from "../input.js";
 import type { ObjectId } from "../names.js";
@@ -33,9 +34,11 @@ function typed<T extends Value>(wanted: string, fits: (value: Value) => value is
     const value = valueAt(manifest.value, path) ?? undefined;
     if (value === undefined || fits(value)) return value;
     const field = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`)).join("");
+    const slip = typeof value === "string" && value.includes(":\u00a0") ? NO_BREAK_SPACE : undefined;
     throw new Failure("bad-value", {
-      message: `${field.slice(1)} is ${typeName(value)}, but Kubernetes wants ${wanted}`,
-      hint: wanted === "a string" && typeof value !== "object" ? "put it in quotes" : `make it ${wanted}`,
+      message: `${field.slice(1)} is ${typeName(value)}, but Kubernetes wants ${wanted}${slip ? `: ${slip.cause}` : ""}`,
+      hint:
+        slip?.hint ?? (wanted === "a string" && typeof value !== "object" ? "put it in quotes" : `make it ${wanted}`),
       place: manifest.placeOf(path),
     });
   };
@@ -52,6 +55,7 @@ export function itemPaths(manifest: Manifest, path: Path): Path[] {
 }
 
 export function readId(manifest: Manifest, defaultNamespace: string): ObjectId {
+  readFields(manifest, ["metadata"]);
   return {
     kind: manifest.kind,
     namespace: readText(manifest, ["metadata", "namespace"]) || defaultNamespace,
