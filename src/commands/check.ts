@@ -1,8 +1,9 @@
 import { warning } from "../core/diagnostic.js";
 import { type CheckReport, checkReport } from "../core/check/report.js";
+import { joinCoverage } from "../core/coverage/report.js";
 import { isRendered } from "../targets/load.js";
 import type { Replacement } from "../system/write.js";
-import { diagnosticsOf, stampTargets, type StampedTarget, loadTargets, inTarget, type CommandOptions } from "./load.js";
+import { stampTargets, type StampedTarget, loadTargets, inTarget, type CommandOptions } from "./load.js";
 
 export interface Checked extends CheckReport {
   /** The new patch file of a rendered target, if it is out of date. */
@@ -24,6 +25,7 @@ export async function checkTarget(target: StampedTarget): Promise<Checked> {
     hint: "list a PatchTransformer for it under transformers (docs/kustomize.md), unless a wrapping kustomization applies it",
   });
   return {
+    ...report,
     stale: inTarget(stale, spec),
     replacement,
     diagnostics: [...report.diagnostics, ...(patchUnused ? [unused] : [])],
@@ -31,7 +33,7 @@ export async function checkTarget(target: StampedTarget): Promise<Checked> {
 }
 
 export function joinChecks(checks: readonly CheckReport[]): CheckReport {
-  return { stale: checks.flatMap(({ stale }) => stale), diagnostics: diagnosticsOf(checks) };
+  return { stale: checks.flatMap(({ stale }) => stale), ...joinCoverage(checks) };
 }
 
 export async function check(job: CommandOptions): Promise<CheckReport> {

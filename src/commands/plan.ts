@@ -1,10 +1,11 @@
+import { type Coverage, joinCoverage } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
 import { type InputGraph, readGraph } from "../core/pipeline.js";
 import { type PlanReport, planReport } from "../core/plan/report.js";
 import { withBase } from "../targets/revision.js";
 import { isRendered, type Loading } from "../targets/load.js";
 import { selectTargets, type TargetSpec } from "../targets/select.js";
-import { diagnosticsOf, loadOne, inTarget, type CommandOptions } from "./load.js";
+import { loadOne, inTarget, type CommandOptions } from "./load.js";
 
 async function graphOf(spec: TargetSpec | undefined, loading: Loading): Promise<InputGraph> {
   return spec ? readGraph((await loadOne(spec, loading)).deployed, spec.settings) : readGraph([], {});
@@ -28,14 +29,14 @@ export async function plan(job: CommandOptions, base: string): Promise<PlanRepor
       parts.push({ spec, ...planReport({ base: await graphAtBase(spec), head: readGraph([], {}) }), diagnostics: [] });
     return parts;
   });
-  const all = <K extends Exclude<keyof PlanReport, "diagnostics">>(field: K): PlanReport[K][number][] =>
+  const all = <K extends Exclude<keyof PlanReport, keyof Coverage>>(field: K): PlanReport[K][number][] =>
     plans.flatMap((each) => inTarget<PlanReport[K][number]>(each[field], each.spec));
   return {
     restarts: all("restarts"),
     unstable: all("unstable"),
     created: all("created"),
     deleted: all("deleted"),
-    diagnostics: diagnosticsOf(plans),
+    ...joinCoverage(plans),
   };
 }
 

@@ -21,7 +21,7 @@ export function stampTargetsLive(
       .filter(({ leftOut }) => !leftOut)
       .flatMap(({ workload, uses }) =>
         uses
-          .filter(({ state, source, touch }) => state !== "ignored" && !touch && !source?.content())
+          .filter(({ state, source, pending }) => state !== "ignored" && !pending && !source?.content())
           .map(({ name }) => inCluster(wantedIn(workload.id.namespace, name))),
       );
     const fetched = await getSources(new Reader(cluster), lacking);

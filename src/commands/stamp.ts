@@ -1,5 +1,4 @@
 import { Failure } from "../core/diagnostic.js";
-import { joinStreams } from "../core/edits/join.js";
 import { splice } from "../core/edits/splice.js";
 import { editsOf, type PipelineOptions } from "../core/pipeline.js";
 import { type CheckReport } from "../core/check/report.js";
@@ -7,23 +6,14 @@ import type { Connection } from "../cluster/kubeconfig.js";
 import { isRendered } from "../targets/load.js";
 import type { Replacement } from "../system/write.js";
 import { checkTarget, joinChecks } from "./check.js";
-import {
-  diagnosticsOf,
-  stampTargets,
-  type StampedTarget,
-  loadTargets,
-  type DeployedTarget,
-  type CommandOptions,
-} from "./load.js";
+import { stampTargets, type StampedTarget, loadTargets, type DeployedTarget, type CommandOptions } from "./load.js";
 
 export interface StampOptions extends CommandOptions {
   /** Take the sources that the input lacks from this cluster. */
   readonly live?: Connection | undefined;
 }
 
-export interface Printed extends Pick<CheckReport, "diagnostics"> {
-  readonly output: string | Buffer;
-}
+export { type Printed, stampedStream } from "./stamp-stream.js";
 
 export async function stampTargetsMaybeLive(
   targets: readonly DeployedTarget[],
@@ -33,19 +23,6 @@ export async function stampTargetsMaybeLive(
   return live
     ? (await import("./stamp-live.js")).stampTargetsLive(targets, live, purpose)
     : stampTargets(targets, purpose);
-}
-
-/** One input comes out in its own encoding; several become one UTF-8 stream of those that hold manifests. */
-export function stampedStream(targets: readonly StampedTarget[]): Printed {
-  const diagnostics = diagnosticsOf(targets.map(({ analysis }) => analysis));
-  const texts = targets.flatMap(({ deployed, analysis }) => {
-    const edits = editsOf(analysis);
-    const shown = deployed.filter((input) => input.path === undefined || analysis.objects.withManifests.has(input));
-    return shown.map((input) => splice(input.text, edits.get(input) ?? []));
-  });
-  const [only, second] = targets.flatMap(({ inputs }) => inputs);
-  const text = joinStreams(texts);
-  return { output: only && !second ? only.encode(text) : text, diagnostics };
 }
 
 export interface Written extends CheckReport {

@@ -1,6 +1,7 @@
 import { getOrAdd } from "./collections.js";
 import { matchesGlob } from "./glob.js";
 import type { KindNames } from "./kinds/declaration.js";
+import { PRODUCERS } from "./kinds/producers.js";
 import { isCalled, SOURCE_KIND_NAMES, SOURCE_KINDS, type SourceKind } from "./kinds/spelling.js";
 import { KINDS } from "./kinds/workloads.js";
 
@@ -50,7 +51,7 @@ const builtInNames = new Map<string, readonly KindNames[]>();
 
 function namesOfKind(kind: string): readonly KindNames[] {
   return getOrAdd(builtInNames, kind, () => {
-    const known = [...SOURCE_KIND_NAMES, ...KINDS].filter((names) => names.kind === kind);
+    const known = [...SOURCE_KIND_NAMES, ...PRODUCERS, ...KINDS].filter((names) => names.kind === kind);
     return known.length > 0 ? known : [{ group: "", kind }];
   });
 }

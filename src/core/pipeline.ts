@@ -1,53 +1,91 @@
-// The stages in order, for one target: inputs → documents → objects → graph → stamps → edits.
-import { type Diagnostic, distinct, warning } from "./diagnostic.js";
+// The stages in order, for one target or one cluster: inputs → documents → objects → graph → stamps → edits.
+import { enabledOf } from "./coverage/asking.js";
+import type { UnexaminedObject } from "./coverage/unexamined.js";
+import { type Diagnostic, distinct, Failure, warning } from "./diagnostic.js";
 import { inputTooLarge, MAX_INPUT_BYTES } from "./documents/limits.js";
 import { editWorkloads } from "./edits/edit.js";
 import type { Edit } from "./edits/splice.js";
-import { buildGraph, type Graph, type GraphContext } from "./graph/graph.js";
-import { readKustomizations } from "./graph/kustomizations.js";
-import { setAsideUnrendered } from "./graph/unrendered.js";
+import { buildGraph, type Graph, type GraphNode } from "./graph/graph.js";
+import type { Unrendered } from "./graph/unrendered.js";
+import type { UseOptions } from "./graph/uses.js";
 import type { Input } from "./input.js";
-import { shortName } from "./names.js";
-import { kindTable } from "./kinds/workloads.js";
+import { type KindTable, kindTable } from "./kinds/workloads.js";
+import { type ObjectId, shortName } from "./names.js";
 import { isEncrypted, type Objects, readObjects } from "./objects/read.js";
+import { asOriginals } from "./pin/originals.js";
+import { withPins } from "./pin/pins.js";
 import { checkSettings, type Settings } from "./settings.js";
 import { type Stamping, stampingOf } from "./stamps/stamping.js";
+import { findUnrendered } from "../targets/unrendered/find.js";
 
-export interface PipelineOptions extends Pick<GraphContext, "fallback"> {
+export interface PipelineOptions extends UseOptions {
   /** Also show the workloads that are never stamped. */
   readonly everyKind?: boolean;
   /** The stamps are meant for the files themselves, not for a copy on its way to the cluster. */
   readonly inPlace?: boolean;
+  /** What a renderer has yet to do to the inputs. Streams need none. */
+  readonly unrendered?: Unrendered | undefined;
+  /** What discovery could not render. */
+  readonly unexamined?: readonly UnexaminedObject[] | undefined;
+  /** Whether a deployer in the input is dealt with, and so is not to be listed as unexamined. */
+  readonly isRendered?: ((id: ObjectId) => boolean) | undefined;
 }
 
-export interface InputGraph extends Graph {
+export interface InputGraph extends Graph, Pick<Unrendered, "setAside" | "skipped"> {
+  readonly inputs: readonly Input[];
   readonly objects: Objects;
   readonly settings: Settings;
+  readonly kinds: KindTable;
+  readonly options: PipelineOptions;
 }
 
 export interface StampedGraph extends InputGraph {
   readonly stampings: readonly Stamping[];
 }
 
-export function readGraph(
-  inputs: readonly Input[],
-  settings: Settings,
-  { everyKind, fallback }: PipelineOptions = {},
-): InputGraph {
+export function readGraph(inputs: readonly Input[], settings: Settings, options: PipelineOptions = {}): InputGraph {
   checkSettings(settings);
   let size = 0;
   const tooLarge = inputs.find(({ text }) => (size += text.length) > MAX_INPUT_BYTES);
   if (tooLarge) throw inputTooLarge(tooLarge.name);
 
   const kinds = kindTable(settings);
-  const kustomizations = readKustomizations(inputs);
-  const { rendered, diagnostics } = setAsideUnrendered(inputs, kustomizations);
-  const objects = readObjects(rendered, { kinds, namespace: settings.namespace ?? "", everyKind });
-  const isBlankStream = inputs.length > 0 && inputs.every(({ path, text }) => path === undefined && text.trim() === "");
-  if (objects.withManifests.size === 0 && diagnostics.length === 0 && !isBlankStream)
+  const { unrendered = findUnrendered(inputs) } = options;
+  const written = readObjects(
+    inputs.filter((input) => !unrendered.setAside.has(input)),
+    {
+      kinds,
+      namespace: settings.namespace ?? "",
+      everyKind: options.everyKind,
+      isTurnedOn: (object) => !settings.kinds && enabledOf(object, settings) === true,
+    },
+  );
+  const objects = asOriginals(written);
+  const skipped = unrendered.skipped.filter(({ input }) => !input.sourcesOnly);
+  const diagnostics = skipped.map(({ input, what, hint }) =>
+    warning("needs-render", { message: `skipped, as it is ${what}`, hint, place: { input, offset: 0 } }),
+  );
+  if (objects.withManifests.size === 0 && skipped.length === 0 && !mayBeEmpty(inputs, options))
     diagnostics.push(noManifests(inputs));
-  const graph = buildGraph(objects, { settings, kinds, kustomizations, fallback });
-  return { ...graph, objects, settings, diagnostics: distinct([...diagnostics, ...graph.diagnostics]) };
+  const graph = withPins(buildGraph(objects, { ...options, settings, kinds, unrendered }), written.sources, settings);
+  const all = distinct([...diagnostics, ...graph.diagnostics]);
+  return {
+    ...graph,
+    inputs,
+    setAside: unrendered.setAside,
+    skipped,
+    objects,
+    settings,
+    kinds,
+    options,
+    diagnostics: all,
+  };
+}
+
+/** A blank stream is judged where it is read, and a discovered target may rightly render nothing. */
+function mayBeEmpty(inputs: readonly Input[], { isRendered, unexamined }: PipelineOptions): boolean {
+  if (inputs.length === 0) return isRendered !== undefined || unexamined !== undefined;
+  return inputs.every(({ path, text, cluster }) => cluster !== undefined || (path === undefined && text.trim() === ""));
 }
 
 function noManifests([first, second]: readonly Input[]): Diagnostic {
@@ -58,26 +96,29 @@ function noManifests([first, second]: readonly Input[]): Diagnostic {
   });
 }
 
-export function computeStamps(
-  inputs: readonly Input[],
-  settings: Settings,
-  purpose: PipelineOptions = {},
-): StampedGraph {
-  const graph = readGraph(inputs, settings, purpose);
-  const stampings = graph.nodes.map((node) => {
-    const stamping = stampingOf(node, settings);
-    const { id, value, place } = node.workload;
-    const inSopsFile = purpose.inPlace && place?.input.path !== undefined && graph.objects.withSops.has(place.input);
-    if (stamping.changes.length === 0 || !(inSopsFile || isEncrypted(value))) return stamping;
-    const message = `${shortName(id)} is not stamped, as an edit would break the SOPS MAC of its file`;
-    return {
-      node,
-      changes: [],
-      diagnostics: [warning("sops-file", { message, hint: "move it to a file of its own", place })],
-    };
-  });
+export function computeStamps(inputs: readonly Input[], settings: Settings, options?: PipelineOptions): StampedGraph {
+  const graph = readGraph(inputs, settings, options);
+  const stampings = graph.nodes.map((node) => stampingIn(graph, node));
   const diagnostics = distinct([...graph.diagnostics, ...stampings.flatMap((stamping) => stamping.diagnostics)]);
   return { ...graph, stampings, diagnostics };
+}
+
+function stampingIn({ settings, options, objects }: InputGraph, node: GraphNode): Stamping {
+  const { id, value, place } = node.workload;
+  let stamping: Stamping;
+  try {
+    stamping = stampingOf(node, settings);
+  } catch (error) {
+    // One bad workload must not stop the other targets of its cluster. A missing key is the run's fault.
+    if (!(error instanceof Failure) || place?.input.cluster === undefined || error.diagnostic.code === "key-required")
+      throw error;
+    return { node, changes: [], diagnostics: [{ ...error.diagnostic, severity: "warning" }] };
+  }
+  const inSopsFile = options.inPlace && place?.input.path !== undefined && objects.withSops.has(place.input);
+  if (stamping.changes.length === 0 || !(inSopsFile || isEncrypted(value))) return stamping;
+  const message = `${shortName(id)} is not stamped, as an edit would break the SOPS MAC of its file`;
+  const diagnostic = warning("sops-file", { message, hint: "move it to a file of its own", place });
+  return { node, changes: [], diagnostics: [diagnostic] };
 }
 
 export function editsOf({ stampings }: StampedGraph): Map<Input, Edit[]> {

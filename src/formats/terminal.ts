@@ -37,7 +37,4 @@ export function diagnosticsText(diagnostics: readonly Diagnostic[], colour = fal
     .join("");
 }
 
-/** For a command line that the user may paste. */
-export function shellWord(text: string): string {
-  return /^[\w./@:=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
+export { shellWord } from "../core/shell-word.js";

@@ -42,7 +42,7 @@ async function print(
   const targets = await stampTargetsMaybeLive(loaded, options, { inPlace: diff });
   const preview = diff || patch ? await import("../../commands/stamp-preview.js") : undefined;
   const { output, diagnostics } = !preview
-    ? stampedStream(targets)
+    ? stampedStream(targets, options)
     : diff
       ? preview.stampDiff(targets)
       : preview.stampPatches(targets, format);

@@ -1,31 +1,24 @@
+import { type Coverage, coverageOf } from "../coverage/report.js";
+import { rotationWarnings } from "../coverage/rotation.js";
 import type { Diagnostic } from "../diagnostic.js";
-import { positionOf } from "../input.js";
-import { fullName, idOf, type ObjectId } from "../names.js";
-import type { Workload } from "../objects/workload.js";
+import { type Located, located } from "../located.js";
+import { fullName } from "../names.js";
 import type { StampedGraph } from "../pipeline.js";
 import { valueAt } from "../value.js";
 
-export interface StaleWorkload extends ObjectId {
-  readonly file: string;
-  readonly line: number;
-  /** The config's target, if there is one. */
-  readonly target?: string;
+export { located };
+
+export interface StaleWorkload extends Located {
   /** `subject` is a source, such as `configmap/app`, or another thing that `stamp` writes. */
   readonly changes: readonly { readonly subject: string; readonly action: "add" | "update" | "remove" | "trim" }[];
 }
 
-export interface CheckReport {
+export interface CheckReport extends Coverage {
   readonly stale: readonly StaleWorkload[];
-  readonly diagnostics: readonly Diagnostic[];
 }
 
-/** An object as reports name it. */
-export function located({ id, place }: Pick<Workload, "id" | "place">): Omit<StaleWorkload, "changes"> {
-  const { file, line } = place ? positionOf(place) : { file: "", line: 0 };
-  return { ...idOf(id), file, line };
-}
-
-export function checkReport({ stampings, diagnostics }: StampedGraph): CheckReport {
+export function checkReport(graph: StampedGraph): CheckReport {
+  const { stampings } = graph;
   const stale = stampings
     .filter(({ changes }) => changes.length > 0)
     .map(({ node: { workload }, changes }) => {
@@ -37,7 +30,7 @@ export function checkReport({ stampings, diagnostics }: StampedGraph): CheckRepo
       const list = [...actions].map(([subject, action]) => ({ subject, action }));
       return { ...located(workload), changes: list };
     });
-  return { stale, diagnostics };
+  return { stale, ...coverageOf(graph, [...graph.diagnostics, ...rotationWarnings(graph)]) };
 }
 
 const STATES = {

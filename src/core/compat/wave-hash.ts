@@ -45,7 +45,8 @@ export function waveHash(
 
   for (const { use, reference } of reads) {
     const { source, id } = use;
-    if (use.touch) return { diagnostics: [] };
+    if (use.pending || (use.view.size === 0 && use.state === "unknown" && source && !source.producer))
+      return { diagnostics: [] };
     if (source?.producer) return { diagnostics: [cannotHash(workload, reference)] };
     const content = source?.content();
     if (!content) {

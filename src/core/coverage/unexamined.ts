@@ -16,4 +16,12 @@ export interface UnexaminedObject {
   /** A digest of the files that it would render, if the repository has them. */
   readonly filesDigest?: string;
   readonly cluster?: string;
+  /** The target that it stands for. With this, `plan` does not take the target's workloads for deleted or created. */
+  readonly target?: string;
+  /** The sources that it reads, if they are known. */
+  readonly reads?: readonly ObjectId[];
+  /** It asks for stamps, so a pipe warns of it too. */
+  readonly asks?: boolean;
+  /** It gets no `not-examined` warning: a rule turns it off, or it has a warning of its own. */
+  readonly silenced?: boolean;
 }

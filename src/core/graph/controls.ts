@@ -1,15 +1,23 @@
 // The `rollstamp/*` annotations, and the config rules that say the same.
 import { type Diagnostic, warning } from "../diagnostic.js";
 import type { Place } from "../input.js";
+import type { Kind } from "../kinds/row.js";
 import { commaList, isSourcePattern, matchesPattern, type ObjectId, parseSourceName, shortName } from "../names.js";
 import { didYouMean } from "../near-miss.js";
 import type { Annotations } from "../objects/manifest.js";
 import type { Rule } from "../settings.js";
+import { isEmpty } from "../value.js";
 
 export interface Controls extends Omit<Rule, "match"> {
   readonly ignore: readonly string[];
   readonly extra: readonly string[];
   readonly ignoreKeys: readonly string[];
+}
+
+/** An object as a rule's `match` sees it. The row knows the other names of its kind. */
+export interface Matchable {
+  readonly id: ObjectId;
+  readonly row?: Kind | undefined;
 }
 
 interface Annotated {
@@ -47,24 +55,37 @@ const KNOWN = new Map<string, Known>([
   ["rollstamp/canary-watch-time", { on: ["workload"] }],
   ["rollstamp/update-watch-time", { on: ["workload"] }],
   ["rollstamp/rollout", { on: ["workload"] }],
+  ["rollstamp/seen", { on: ["workload"] }],
+  ["rollstamp/synced", { on: ["pod template"] }],
+  ["rollstamp/pin", { on: ["workload"], ...FLAG }],
+  ["rollstamp/copy-of", { on: ["source"] }],
+  ["rollstamp/applied", { on: ["source"] }],
 ]);
+
+const NO_CONTROLS: Controls = { ignore: [], extra: [], ignoreKeys: [] };
 
 function flag(value: string | undefined): boolean | undefined {
   return value !== undefined && FLAG.fits(value) ? value === "true" : undefined;
 }
 
 /** Lists add up. A rule's true or false beats the annotation's, as rules are for charts that one cannot edit. */
-export function controlsOf(ids: readonly ObjectId[], annotations: Annotations, rules: readonly Rule[] = []): Controls {
+export function controlsOf(
+  objects: readonly Matchable[],
+  annotations: Annotations,
+  rules: readonly Rule[] = [],
+): Controls {
+  if (rules.length === 0 && isEmpty(annotations)) return NO_CONTROLS;
   const own: Controls = {
     enabled: flag(annotations["rollstamp/enabled"]),
     reloadsFiles: flag(annotations["rollstamp/reloads-files"]),
     canary: flag(annotations["rollstamp/canary"]),
+    pin: flag(annotations["rollstamp/pin"]),
     ignore: commaList(annotations["rollstamp/ignore"]),
     extra: commaList(annotations["rollstamp/extra"]),
     ignoreKeys: commaList(annotations["rollstamp/ignore-keys"]),
   };
   return rules
-    .filter((rule) => ids.some((id) => matchesPattern(rule.match, id)))
+    .filter((rule) => objects.some(({ id, row }) => matchesPattern(rule.match, id, row)))
     .reduce<Controls>(
       (controls, rule) => ({
         ...controls,

@@ -5,11 +5,11 @@ import type { Source } from "../objects/source.js";
 import type { Workload } from "../objects/workload.js";
 import type { Settings } from "../settings.js";
 import { annotationWarnings } from "./controls.js";
-import { type Kustomizations, readKustomizations } from "./kustomizations.js";
 import { followTemplateRefs, missingWorkload, type Policy, policyOf } from "./policy.js";
 import { finalNames } from "./renames.js";
 import { SourceIndex } from "./resolve.js";
-import { type UseContext, type Use, usesOf } from "./uses.js";
+import { ALL_RENDERED, type Unrendered } from "./unrendered.js";
+import { type Use, type UseOptions, usesOf } from "./uses.js";
 
 export interface GraphNode extends Policy {
   readonly uses: readonly Use[];
@@ -21,25 +21,26 @@ export interface Graph {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-export interface GraphContext extends Pick<UseContext, "fallback"> {
+export interface GraphContext extends UseOptions {
   readonly settings: Settings;
   readonly kinds: KindTable;
-  readonly kustomizations?: Kustomizations;
+  readonly unrendered?: Unrendered;
 }
 
 export function buildGraph(
   { workloads, sources }: { workloads: readonly Workload[]; sources: readonly Source[] },
   context: GraphContext,
 ): Graph {
-  const { settings, kinds, fallback, kustomizations = readKustomizations([]) } = context;
-  const diagnostics = sources.flatMap((source) => annotationWarnings(source, "source"));
+  const { settings, kinds, unrendered = ALL_RENDERED } = context;
+  const diagnostics = sources.flatMap((source) =>
+    source.place?.input.sourcesOnly ? [] : annotationWarnings(source, "source"),
+  );
   const warn = (diagnostic: Diagnostic): void => void diagnostics.push(diagnostic);
   const useContext = {
-    settings,
-    kustomizations,
-    fallback,
+    ...context,
+    unrendered,
     warn,
-    index: new SourceIndex(sources),
+    index: new SourceIndex(sources, workloads),
     finalName: finalNames(sources),
   };
   const { runners, unresolved } = followTemplateRefs(workloads);

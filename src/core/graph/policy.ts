@@ -17,7 +17,7 @@ export interface Policy {
   readonly workload: Workload;
   /** The workload that runs the pods: itself, or the Rollout that borrows its template. */
   readonly runner: Workload;
-  /** Its own, over those of the runner. */
+  /** The workload's annotations, laid over the runner's. */
   readonly annotations: Annotations;
   readonly controls: Controls;
   /** Why it gets no stamps. A disabled workload also loses those it has; any other is left as it is. */
@@ -59,7 +59,7 @@ export function missingWorkload(borrower: Workload): Diagnostic {
 
 export function policyOf(workload: Workload, runner: Workload, settings: Settings, kinds: KindTable): Policy {
   const annotations = runner === workload ? workload.annotations : { ...runner.annotations, ...workload.annotations };
-  const controls = controlsOf([workload.id, runner.id], annotations, settings.rules);
+  const controls = controlsOf([workload, runner], annotations, settings.rules);
   const policy = { workload, runner, annotations, controls };
   return { leftOut: whyLeftOut(policy, settings, kinds), ...policy };
 }
@@ -70,7 +70,9 @@ function whyLeftOut(
   kinds: KindTable,
 ): Policy["leftOut"] {
   const { id, row, value, pods } = workload;
-  const wrongKind = row.never ?? (kinds.whyNot(runner.row) && kinds.whyNot(row));
+  const whyNot = ({ row, apiVersion }: Workload): string | undefined =>
+    kinds.whyNot(row, { apiVersion, enabled: controls.enabled });
+  const wrongKind = row.never ?? (whyNot(runner) && whyNot(workload));
   if (wrongKind) return { cause: "scope", reason: wrongKind };
   if (settings.onlyNamespaces && !settings.onlyNamespaces.includes(id.namespace)) {
     const reason = id.namespace
@@ -86,8 +88,8 @@ function whyLeftOut(
   return { cause: "opt-in", reason: "it has not opted in" };
 }
 
-export function holdOf({ row, value }: Workload): Hold | undefined {
-  return row.heldBy?.map((check) => check(value)).find((hold) => hold !== undefined);
+export function holdOf({ row, value }: Workload, stamps?: readonly string[]): Hold | undefined {
+  return row.heldBy?.map((check) => check(value, stamps)).find((hold) => hold !== undefined);
 }
 
 export interface Candidate {
@@ -97,24 +99,33 @@ export interface Candidate {
 }
 
 export function sourceControls({ id, producer, annotations }: Source, { rules }: Settings): Controls {
-  return controlsOf(producer ? [id, producer] : [id], annotations, rules);
+  return controlsOf(producer ? [{ id }, { id: producer }] : [{ id }], annotations, rules);
+}
+
+export interface Ignored {
+  readonly reason: string;
+  readonly unstamped: "chosen" | "needless" | "gap";
 }
 
 /** Why a source does not count for a workload, if it does not. */
 export function whyIgnored(
   { id, references, source }: Candidate,
-  policy: Policy,
+  { controls, annotations }: Policy,
   reloader: Reloader,
   settings: Settings,
-): string | undefined {
-  const { controls, annotations } = policy;
-  if (matchesAny(controls.ignore, id)) return "the workload's rollstamp/ignore names it";
-  if (matchesAny(settings.ignore, id)) return "--ignore names it";
-  if (source && sourceControls(source, settings).enabled === false) return "its rollstamp/enabled is false";
+): Ignored | undefined {
+  const chosen = (reason: string): Ignored => ({ reason, unstamped: "chosen" });
+  if (matchesAny(controls.ignore, id)) return chosen("the workload's rollstamp/ignore names it");
+  if (matchesAny(settings.ignore, id)) return chosen("--ignore names it");
+  if (source && sourceControls(source, settings).enabled === false) return chosen("its rollstamp/enabled is false");
   // Reloader's annotations take nothing away from what Wave or our own annotation asks for.
-  if (usesWave(annotations) || references.some(({ holder }) => holder === "rollstamp/extra")) return undefined;
+  if (usesWave(annotations) || references.some(({ holder, through }) => through ?? holder === "rollstamp/extra"))
+    return undefined;
   const rules = reloader[id.kind];
   // Without --opt-in we act as Reloader does with --auto-reload-all.
   const everything = controls.enabled ?? (!settings.optIn && rules.auto !== false);
-  return reloaderVeto(rules, id.name, source) ?? (everything ? undefined : whyReloaderSkips(rules, references, source));
+  const reason =
+    reloaderVeto(rules, id.name, source) ?? (everything ? undefined : whyReloaderSkips(rules, references, source));
+  // A chart often tells Reloader to skip a source just because a checksum covers it.
+  return reason === undefined ? undefined : { reason, unstamped: "gap" };
 }

@@ -11,10 +11,7 @@ export function getsHashSuffix(source: Source): boolean {
   return source.annotations[`${INTERNAL}/needsHashSuffix`] === "enabled";
 }
 
-/** The name that a generated source had before the end of the build. */
-export function withoutHashSuffix(name: string): string {
-  return name.replace(/-[2456789bcdfghkmt]{10}$/, "");
-}
+export { withoutHashSuffix } from "./hashed-name.js";
 
 /** Kustomize lists prefixes and suffixes from the innermost level outwards, and compares the outer ends. */
 function sameLevels(a: Annotations, b: Annotations, emptyFits: boolean): boolean {

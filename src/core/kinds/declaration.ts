@@ -45,12 +45,19 @@ export interface Hold {
 /** A hold, and when it applies. With no `field` it always does. */
 export interface HoldDeclaration extends Hold {
   readonly field?: string;
+  /** In place of `field`: an annotation or a label of the workload. */
+  readonly annotation?: string;
+  readonly label?: string;
   /** It applies if the field has one of these values. `null` stands for an absent field. */
   readonly is?: readonly (string | number | boolean | null)[];
+  /** It applies unless the field has one of these values. */
+  readonly isNot?: readonly (string | number | boolean | null)[];
   /** It applies if the field is a number, or a percentage, above this one. */
   readonly above?: number;
   /** It applies if the field is a list with no item of this `type`. */
   readonly lacksType?: string;
+  /** It does not apply to a stamp that a container's variable reads through `fieldRef`. */
+  readonly unlessEnvReadsStamp?: boolean;
 }
 
 /** The names by which users call a kind. */

@@ -1,5 +1,41 @@
-// The holds that several kinds share.
-import type { HoldDeclaration } from "./declaration.js";
+// Settings that keep a changed template from the pods: how they are tested, and those that several kinds share.
+import { type Fields, isList, listAt, type Path, textAt, type Value, valueAt } from "../value.js";
+import type { Hold, HoldDeclaration } from "./declaration.js";
+import { expand, parsePattern } from "./paths.js";
+
+/** `stamps` are the annotation keys that are to restart the pods, where the caller knows them. */
+export type HoldCheck = (workload: Fields, stamps?: readonly string[]) => Hold | undefined;
+
+function applies({ is, isNot, above, lacksType }: HoldDeclaration, value: Value = null): boolean {
+  if (is) return is.some((each) => each === value);
+  if (isNot) return isNot.every((each) => each !== value);
+  if (above !== undefined) return typeof value !== "object" && parseInt(String(value), 10) > above;
+  if (lacksType !== undefined) return isList(value) && !value.some((item) => textAt(item, "type") === lacksType);
+  return value !== null;
+}
+
+function patternOf({ field, annotation, label }: HoldDeclaration): Path | undefined {
+  if (annotation) return ["metadata", "annotations", annotation];
+  if (label) return ["metadata", "labels", label];
+  return field ? parsePattern(field) : undefined;
+}
+
+function envReads(workload: Fields, stamps: readonly string[] | undefined): boolean {
+  const read = listAt(workload, "spec", "template", "spec", "containers")
+    .flatMap((container) => listAt(container, "env"))
+    .map((variable) => textAt(variable, "valueFrom", "fieldRef", "fieldPath") ?? "")
+    .flatMap((path) => /^metadata\.annotations\['(\w+\.rollstamp\/[^']+)'\]$/.exec(path)?.[1] ?? []);
+  return read.length > 0 && (stamps ?? []).every((stamp) => read.includes(stamp));
+}
+
+export function holdCheck(hold: HoldDeclaration): HoldCheck {
+  const { reason, remedy, unlessEnvReadsStamp } = hold;
+  const pattern = patternOf(hold);
+  return (workload, stamps) => {
+    const holds = !pattern || expand(workload, pattern).some((path) => applies(hold, valueAt(workload, path)));
+    return holds && !(unlessEnvReadsStamp && envReads(workload, stamps)) ? { reason, remedy } : undefined;
+  };
+}
 
 export function paused(field: string): HoldDeclaration {
   return { field, is: [true], reason: "it is paused", remedy: `resume it (${field})` };

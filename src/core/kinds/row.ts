@@ -1,8 +1,9 @@
 // A kind's row: its declaration, in the form that the rest of the core reads.
 import { once } from "../collections.js";
-import { type Fields, isList, type Path, textAt, type Value, valueAt } from "../value.js";
-import type { CustomKind, Hold, HoldDeclaration, KindNames, NameField, PodDeclaration } from "./declaration.js";
-import { expand, parsePattern } from "./paths.js";
+import type { Path } from "../value.js";
+import type { CustomKind, KindNames, NameField, PodDeclaration } from "./declaration.js";
+import { type HoldCheck, holdCheck } from "./holds.js";
+import { parsePattern } from "./paths.js";
 import { pluralOf } from "./spelling.js";
 
 /** Where a pod is described. In a row the paths may cross lists; in a workload's `pods` they are concrete. */
@@ -38,7 +39,7 @@ export interface Kind extends KindNames, Pick<CustomKind, "versions" | "podsThro
   /** `standard` and `operator` rows are built in; `custom` ones come from the settings. */
   readonly origin: "standard" | "operator" | "custom";
   readonly pods: readonly PodRow[];
-  readonly heldBy?: readonly ((workload: Fields) => Hold | undefined)[];
+  readonly heldBy?: readonly HoldCheck[];
   /** Why it is stamped only when the user asks. */
   readonly offByDefault?: string;
   /** Why it is never stamped. It is still in the graph, as its sources are in use. */
@@ -83,22 +84,6 @@ function podRowOf(pod: PodDeclaration): PodRow[] {
       })),
     },
   ];
-}
-
-function applies({ is, above, lacksType }: HoldDeclaration, value: Value | undefined): boolean {
-  if (is) return is.some((each) => each === (value ?? null));
-  if (above !== undefined) return typeof value !== "object" && parseInt(String(value), 10) > above;
-  if (lacksType !== undefined) return isList(value) && !value.some((item) => textAt(item, "type") === lacksType);
-  return value !== undefined && value !== null;
-}
-
-function holdCheck(hold: HoldDeclaration): (workload: Fields) => Hold | undefined {
-  const { field, reason, remedy } = hold;
-  const pattern = field ? parsePattern(field) : undefined;
-  return (workload) =>
-    !pattern || expand(workload, pattern).some((path) => applies(hold, valueAt(workload, path)))
-      ? { reason, remedy }
-      : undefined;
 }
 
 function whyOff({ kind, runsToCompletion }: CustomKind): string {

@@ -5,7 +5,8 @@ import type { BuiltInKind } from "./row.js";
 
 function inPlace(field: string): HoldDeclaration {
   const is = ["InPlaceIfPossible", "InPlaceOnly"];
-  return { field, is, reason: "it updates annotations in place", remedy: `make ${field} recreate pods` };
+  const remedy = `make ${field} recreate pods, or read each stamp into a variable with fieldRef`;
+  return { field, is, unlessEnvReadsStamp: true, reason: "it updates annotations in place", remedy };
 }
 
 const ROLLING = "spec.updateStrategy.rollingUpdate";

@@ -13,10 +13,10 @@ function placeIn({ root, placeAt }: Parsed, path: Path): Place {
 /** The Kubernetes objects of a document: itself, a List's items, or none. Each holds on to the syntax tree. */
 export function manifestsOf(document: Document, parsed: Parsed = parse(document)): Manifest[] {
   const manifestAt = (path: Path, value: Fields, apiVersion?: string, kind?: string): Manifest[] => {
-    if (!apiVersion || !kind) return [];
+    if (apiVersion === undefined || !kind) return [];
     const placeOf = (within: Path): Place => placeIn(parsed, [...path, ...within]);
     if (!kind.endsWith("List") || !isList(value.items))
-      return [{ apiVersion, kind, value, origin: { document, path }, placeOf }];
+      return apiVersion ? [{ apiVersion, kind, value, origin: { document, path }, placeOf }] : [];
     // The items of a typed list may leave out what the list's own kind implies.
     return value.items.flatMap((item, index) => {
       if (!isFields(item)) return [];
@@ -32,7 +32,11 @@ export function manifestsOf(document: Document, parsed: Parsed = parse(document)
       place: placeIn(parsed, []),
     });
   }
-  return isFields(value) ? manifestAt([], value, textAt(value, "apiVersion"), textAt(value, "kind")) : [];
+  if (!isFields(value)) return [];
+  const kind = textAt(value, "kind");
+  // kubectl takes a List that states no version of its own.
+  const isBareList = kind?.endsWith("List") && isList(value.items);
+  return manifestAt([], value, textAt(value, "apiVersion") || (isBareList ? "" : undefined), kind);
 }
 
 /** The same manifest without its syntax tree. Only an error needs a place later, so parsing again is cheap enough. */

@@ -2,6 +2,7 @@ import { Failure } from "../diagnostic.js";
 import { NO_BREAK_SPACE } from "../documents/slips.js";
 import type { Document } from "../documents/split.js";
 import type { Place } from "../input.js";
+import { MIRROR_ANNOTATION } from "../kinds/mirrors.js";
 import type { ObjectId } from "../names.js";
 import { type Fields, fieldsAt, isFields, isList, type Path, textAt, type Value, valueAt } from "../value.js";
 
@@ -69,6 +70,10 @@ const MEANT_FOR_US = /roll-?stamp|reloader\.stakater\.com\/|^wave\.pusher\.com\/
 
 /** Only the annotations that bear on stamps: the types of the others are not ours to judge. */
 export function readAnnotations(manifest: Manifest, path: Path): Annotations {
-  const keys = Object.keys(fieldsAt(manifest.value, ...path)).filter((key) => MEANT_FOR_US.test(key));
-  return Object.fromEntries(keys.map((key) => [key, readText(manifest, [...path, key]) ?? ""]));
+  const read: [string, string][] = [];
+  for (const [key, value] of Object.entries(fieldsAt(manifest.value, ...path))) {
+    if (MEANT_FOR_US.test(key)) read.push([key, readText(manifest, [...path, key]) ?? ""]);
+    else if (typeof value === "string" && MIRROR_ANNOTATION.test(key)) read.push([key, value]);
+  }
+  return Object.fromEntries(read);
 }

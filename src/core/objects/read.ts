@@ -1,21 +1,34 @@
-import { Failure } from "../diagnostic.js";
+import { type Diagnostic, Failure, unlessFailure } from "../diagnostic.js";
 import { peek, type Peek } from "../documents/peek.js";
 import { type Document, split, textOf } from "../documents/split.js";
 import type { Input } from "../input.js";
-import { type Fields, isFields } from "../value.js";
+import { findProducer, PRODUCERS } from "../kinds/producers.js";
 import type { Kind, KindTable } from "../kinds/workloads.js";
-import { groupOf, type Manifest } from "./manifest.js";
+import { type Fields, isFields } from "../value.js";
 import { detached, manifestsOf } from "./from-document.js";
-import { findProducer, PRODUCERS, readProducts } from "../kinds/producers.js";
-import { isPlainKind, type PlainKind, readSource, type Source } from "./source.js";
+import { groupOf, type Manifest } from "./manifest.js";
+import { headOf, type OtherObject, parsedObject, unparsedObject } from "./other.js";
+import { readProducts } from "./products.js";
+import { isPlainKind, readSource, type Source } from "./source.js";
 import { readWorkload, type Workload } from "./workload.js";
+
+/** Bad input that does not end the run. */
+export interface Unreadable {
+  readonly input: Input;
+  readonly text: string;
+  readonly problem: Diagnostic;
+  /** The object, if its document parsed. */
+  readonly object?: OtherObject | undefined;
+}
 
 export interface Objects {
   readonly workloads: Workload[];
   readonly sources: Source[];
+  readonly others: OtherObject[];
+  readonly unreadable: Unreadable[];
   /** The inputs that hold any Kubernetes object. */
   readonly withManifests: Set<Input>;
-  /** Those with SOPS metadata, whose MAC covers the unencrypted text too. */
+  /** The inputs with SOPS metadata, whose MAC covers the unencrypted text too. */
   readonly withSops: Set<Input>;
 }
 
@@ -24,101 +37,125 @@ export interface Reading {
   readonly namespace: string;
   /** Also read the workloads that this run does not stamp. */
   readonly everyKind?: boolean;
+  /** Whether an object of a kind that is off by default asks for stamps. */
+  readonly isTurnedOn?: (object: OtherObject) => boolean;
 }
 
 export function noObjects(): Objects {
-  return { workloads: [], sources: [], withManifests: new Set(), withSops: new Set() };
+  return { workloads: [], sources: [], others: [], unreadable: [], withManifests: new Set(), withSops: new Set() };
 }
 
 export function readObjects(inputs: readonly Input[], reading: Reading): Objects {
   const objects = noObjects();
   const mayMatter = mattersPattern(reading.kinds);
-  // A folder may hold any YAML or JSON, well-formed or not.
-  const tolerantly = (input: Input, text: () => string, read: () => void): void => {
-    try {
-      read();
-    } catch (error) {
-      if (!(error instanceof Failure) || !input.discovered || mayMatter.test(text())) throw error;
-    }
-  };
   for (const input of inputs) {
     if (input.discovered && !(input.text.includes("apiVersion") && input.text.includes("kind"))) continue;
-    tolerantly(
-      input,
-      () => input.text,
-      () => {
-        for (const document of split(input)) {
-          tolerantly(
-            input,
-            () => textOf(document),
-            () => addDocument(objects, document, reading),
-          );
-        }
-      },
-    );
+    // A folder may hold any YAML or JSON, and one bad target must not stop the others of its cluster.
+    const tolerate = (error: unknown, text: string): void => {
+      const isTolerable = input.cluster !== undefined || (input.discovered && !mayMatter.test(text));
+      if (!(error instanceof Failure) || !isTolerable) throw error;
+      objects.unreadable.push({ input, text, problem: error.diagnostic });
+    };
+    const ofInput = { ...reading, namespace: input.namespace ?? reading.namespace };
+    let documents: Document[] = [];
+    try {
+      documents = split(input);
+    } catch (error) {
+      tolerate(error, input.text);
+    }
+    for (const document of documents) {
+      try {
+        addDocument(objects, document, ofInput);
+      } catch (error) {
+        tolerate(error, textOf(document));
+      }
+    }
   }
   return objects;
 }
 
 /** Finds the mention of a workload or source in text that may not parse. */
-function mattersPattern({ rows }: KindTable): RegExp {
-  const kinds = [...rows, ...PRODUCERS].map(({ kind }) => kind.replace(/\W/g, "\\$&"));
+function mattersPattern({ rows, whyNot }: KindTable): RegExp {
+  const read = rows.filter((row) => row.origin !== "operator" || !whyNot(row));
+  const kinds = [...read, ...PRODUCERS].map(({ kind }) => kind.replace(/\W/g, "\\$&"));
   return new RegExp(`\\bkind["']?\\s*:\\s*["']?(?:${kinds.join("|")})(?:List)?\\b`);
 }
 
-function rowToRead(group: string, kind: string, { kinds, everyKind }: Reading): Kind | undefined {
-  const row = kinds.find(group, kind);
-  // A default kind is read even when left out, as a Rollout may point to it.
-  const unwanted = row && (row.never ?? row.offByDefault) && kinds.whyNot(row) && !everyKind;
-  return unwanted ? undefined : row;
+/** A default kind is read even when left out, as a Rollout may point to it. */
+function isWanted(row: Kind, { kinds, everyKind }: Reading): boolean {
+  return (everyKind === true && row.origin !== "operator") || !(row.never ?? row.offByDefault) || !kinds.whyNot(row);
 }
 
 function addDocument(objects: Objects, document: Document, reading: Reading): void {
+  const { input } = document;
   const seen = peek(document);
   if (seen && !seen.kind.endsWith("List") && !seen.has("sops")) {
-    const group = groupOf(seen.apiVersion);
-    objects.withManifests.add(document.input);
-    if (isPlainKind(group, seen.kind)) {
-      const source = unreadSource(seen.kind, document, seen, reading.namespace);
-      if (source) return void objects.sources.push(source);
-    } else if (!rowToRead(group, seen.kind, reading) && !findProducer(group, seen.kind)) return;
+    objects.withManifests.add(input);
+    if (addUnparsed(objects, document, seen, reading)) return;
   }
   for (const manifest of manifestsOf(document)) {
-    objects.withManifests.add(document.input);
-    if (isEncrypted(manifest.value)) objects.withSops.add(document.input);
-    addManifest(objects, manifest, reading);
+    objects.withManifests.add(input);
+    if (isEncrypted(manifest.value)) objects.withSops.add(input);
+    try {
+      addManifest(objects, manifest, reading);
+    } catch (error) {
+      if (!(error instanceof Failure) || input.cluster === undefined) throw error;
+      const object = parsedObject(manifest, input, reading);
+      objects.unreadable.push({ input, text: textOf(document), problem: error.diagnostic, object });
+    }
   }
 }
 
-/** A source whose document is parsed only if a pod reads it. */
-function unreadSource(kind: PlainKind, document: Document, seen: Peek, namespace: string): Source | undefined {
-  const metadata = seen.metadata();
-  if (!metadata) return undefined;
-  const { apiVersion, offset } = seen;
-  const whole = (): Manifest => manifestsOf(document)[0] ?? head;
-  const head: Manifest = {
-    apiVersion,
-    kind,
-    value: { metadata },
-    placeOf: (path) =>
-      path.length === 0 ? { input: document.input, offset } : manifestsOf(document)[0]?.placeOf(path),
-  };
-  return readSource(kind, head, whole, namespace);
+/** Returns false if the document must be parsed now. A source is parsed only if a pod reads it. */
+function addUnparsed({ sources, others }: Objects, document: Document, seen: Peek, reading: Reading): boolean {
+  const [group, kind] = [groupOf(seen.apiVersion), seen.kind];
+  if (isPlainKind(group, kind)) {
+    const head = headOf(document, seen);
+    const whole = head && ((): Manifest => manifestsOf(document)[0] ?? head);
+    if (whole) sources.push(readSource(kind, head, whole, reading.namespace, document));
+    return whole !== undefined;
+  }
+  if (findProducer(group, kind)) return false;
+  const row = reading.kinds.find(group, kind);
+  if (document.input.sourcesOnly) return true;
+  if (row && (reading.everyKind || isWanted(row, reading))) return false;
+  const other = unparsedObject(document, seen, reading);
+  if (row && !row.never && reading.isTurnedOn?.(other)) return false;
+  others.push(other);
+  return true;
 }
 
 export function isEncrypted(object: Fields): boolean {
   return isFields(object.sops);
 }
 
-export function addManifest({ workloads, sources }: Objects, manifest: Manifest, reading: Reading): void {
-  const { kind, value } = manifest;
+export function addManifest({ workloads, sources, others }: Objects, manifest: Manifest, reading: Reading): void {
+  const { kind, value, origin } = manifest;
   const group = groupOf(manifest.apiVersion);
-  const row = rowToRead(group, kind, reading);
+  const row = reading.kinds.find(group, kind);
   const producer = findProducer(group, kind);
-  if (row) workloads.push(readWorkload(manifest, row, reading.namespace));
-  else if (isPlainKind(group, kind) && !isEncrypted(value)) {
+  const input = origin?.document.input;
+  if (row && isWanted(row, reading)) {
+    if (!input?.sourcesOnly) workloads.push(readWorkload(manifest, row, reading.namespace));
+  } else if (isPlainKind(group, kind) && !isEncrypted(value)) {
     sources.push(readSource(kind, manifest, constant(detached(manifest)), reading.namespace));
-  } else if (producer) sources.push(...readProducts(manifest, producer, reading.namespace));
+  } else if (producer) {
+    const whole = constant(detached(manifest));
+    for (const product of readProducts(manifest, producer, reading.namespace))
+      sources.push({ manifest: whole, ...product });
+  } else if (input && !input.sourcesOnly) {
+    const other = parsedObject(manifest, input, reading);
+    const workload = row && offWorkload(manifest, row, other, reading);
+    if (workload) workloads.push(workload);
+    else others.push(other);
+  }
+}
+
+/** An operator's object that is only to be shown must not fail the run. */
+function offWorkload(manifest: Manifest, row: Kind, other: OtherObject, reading: Reading): Workload | undefined {
+  const read = (): Workload => readWorkload(manifest, row, reading.namespace);
+  if (!row.never && reading.isTurnedOn?.(other)) return read();
+  return reading.everyKind ? unlessFailure(read) : undefined;
 }
 
 function constant<T>(value: T): () => T {

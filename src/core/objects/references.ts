@@ -26,6 +26,8 @@ export interface Reference {
   readonly visible: Keys;
   /** Those of them that do not refresh in a running pod. */
   readonly frozen: Keys;
+  /** The source that the pod names, if a controller copies this source into that one. */
+  readonly through?: SourceName;
   readonly inInitContainer?: boolean;
   readonly unmounted?: boolean;
 }

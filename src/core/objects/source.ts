@@ -1,9 +1,12 @@
 import { hash } from "node:crypto";
 import { once } from "../collections.js";
-import { Failure } from "../diagnostic.js";
+import { type Diagnostic, Failure, unlessFailure } from "../diagnostic.js";
 import { decodeBase64 } from "../documents/scalars.js";
+import type { Document } from "../documents/split.js";
 import type { Place } from "../input.js";
-import type { ObjectId, SourceKind } from "../names.js";
+import type { Reach, Upstream } from "../kinds/products/product.js";
+import { fullName, type ObjectId, type SourceKind } from "../names.js";
+import { type Value, valueAt } from "../value.js";
 import { type Annotations, type Manifest, readAnnotations, readFields, readId, readText } from "./manifest.js";
 
 export interface Stored {
@@ -14,6 +17,10 @@ export interface Stored {
   readonly binary?: boolean;
   /** Written as null, which client-side apply drops. */
   readonly isNull?: boolean;
+  /** A Secret's plain text. */
+  readonly isSecret?: boolean;
+  /** The bytes are text that stands in for base64, such as `${TOKEN}`, until a deployer fills it in. */
+  readonly isPlaceholder?: boolean;
 }
 
 export interface Content {
@@ -22,6 +29,10 @@ export interface Content {
   readonly indivisible?: boolean;
   /** Other sources that go into it, by a name in its own namespace. */
   readonly madeFrom?: readonly { readonly kind: SourceKind; readonly name: string; readonly keys: readonly string[] }[];
+  /** A controller adds keys that are not known here. */
+  readonly incomplete?: boolean;
+  /** For a live producer: what its manifest may have given, before the server filled in defaults. */
+  readonly beforeDefaults?: readonly Content[];
 }
 
 export interface Source {
@@ -32,8 +43,23 @@ export interface Source {
   readonly producer?: ObjectId;
   readonly place: Place | undefined;
   readonly annotations: Annotations;
+  readonly labels?: Value;
+  /** Sources that a controller copies into it, and that get stamps of their own. */
+  readonly upstream?: readonly Upstream[];
+  /** The source that a controller keeps it equal to. */
+  readonly mirrorOf?: ObjectId;
+  /** For a cluster-wide producer, the namespaces that it writes to. */
+  readonly reach?: Reach;
+  /** A controller writes new values into it with no change to any manifest. */
+  readonly renews?: boolean;
   /** Read on first use. Nothing is returned if the manifest does not decide the content. */
   readonly content: () => Content | undefined;
+  /** The whole object, or its producer. A call may parse it again. */
+  readonly manifest?: () => Manifest;
+  /** Where it is written, if it has a document to itself. */
+  readonly document?: Document | undefined;
+  /** For a source of a discovered target: why `content` gave nothing, where another source would have failed. */
+  readonly problem?: () => Diagnostic | undefined;
 }
 
 export function stored(bytes: Buffer, binary = false, isNull = false): Stored {
@@ -59,23 +85,55 @@ export function isPlainKind(group: string, kind: string): kind is PlainKind {
 }
 
 /** `head` needs only the metadata; `whole` is called if the source is ever referenced. */
-export function readSource(kind: PlainKind, head: Manifest, whole: () => Manifest, defaultNamespace: string): Source {
-  return {
-    id: { ...readId(head, defaultNamespace), kind },
-    prefix: kind.toLowerCase(),
-    place: head.placeOf([]),
+export function readSource(
+  kind: PlainKind,
+  head: Manifest,
+  whole: () => Manifest,
+  defaultNamespace: string,
+  document?: Document,
+): Source {
+  const { namespace, name } = readId(head, defaultNamespace);
+  const place = head.placeOf([]);
+  const source = {
+    id: { kind, namespace, name },
+    prefix: kind === "Secret" ? "secret" : "configmap",
+    place,
     annotations: readAnnotations(head, ["metadata", "annotations"]),
+    labels: valueAt(head.value, ["metadata", "labels"]),
     content: once(() => ({ keys: storedKeys(kind, whole()) })),
+    manifest: whole,
+    document,
   };
+  return place?.input.cluster === undefined ? source : neverFailing(source, head);
 }
+
+/** One bad source must not stop the other targets of its cluster. */
+function neverFailing(source: Source, head: Manifest): Source {
+  const read = once((): { content?: Content | undefined; problem?: Diagnostic } => {
+    try {
+      return { content: source.content() };
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      return { problem: { ...error.diagnostic, message: `${fullName(source.id)}: ${error.message}` } };
+    }
+  });
+  const manifest = (): Manifest => unlessFailure(() => source.manifest?.()) ?? head;
+  return { ...source, manifest, content: () => read().content, problem: () => read().problem };
+}
+
+// The forms of Flux and envsubst, of argocd-vault-plugin, and of `flux build`.
+const PLACEHOLDER = /\$\{[^{}\n]+\}|^<path:[^<>\n]+>\n?$|^\*\*SOPS\*\*$/;
 
 function storedKeys(kind: PlainKind, manifest: Manifest): Map<string, Stored> {
   const keys = new Map<string, Stored>();
+  const isSecret = kind === "Secret";
   for (const { field, base64, binary } of DATA_FIELDS[kind]) {
-    for (const key of Object.keys(readFields(manifest, [field]) ?? {})) {
-      const text = readText(manifest, [field, key]);
-      const bytes = base64 ? decodeBase64(text ?? "") : Buffer.from(text ?? "");
-      if (!bytes) {
+    const fields = readFields(manifest, [field]) ?? {};
+    for (const key of Object.keys(fields)) {
+      const written = fields[key];
+      const text = typeof written === "string" ? written : readText(manifest, [field, key]);
+      const decoded = base64 ? decodeBase64(text ?? "") : Buffer.from(text ?? "");
+      if (!decoded && !PLACEHOLDER.test(text ?? "")) {
         throw new Failure("bad-base64", {
           message: `${field}.${key} is not valid base64`,
           hint: `use the standard alphabet with padding and no spaces, or put plain text under ${binary ? "data" : "stringData"}`,
@@ -86,7 +144,9 @@ function storedKeys(kind: PlainKind, manifest: Manifest): Map<string, Stored> {
         const place = manifest.placeOf([field, key]);
         throw new Failure("bad-value", { message: `${key} is in both data and binaryData`, hint: "remove one", place });
       }
-      keys.set(key, stored(bytes, binary, text === undefined));
+      const bytes = decoded ?? Buffer.from(text ?? "");
+      const digest = hash("sha256", bytes);
+      keys.set(key, { bytes, digest, binary, isNull: text === undefined, isSecret, isPlaceholder: !decoded });
     }
   }
   return keys;

@@ -1,139 +1,86 @@
-// Which workloads restart between two states of one target. It compares content, never the stamps that are there.
-import { getOrAdd, groupBy, once } from "../collections.js";
-import type { Diagnostic } from "../diagnostic.js";
-import type { GraphNode } from "../graph/graph.js";
-import { withoutHashSuffix } from "../graph/renames.js";
-import type { Use } from "../graph/uses.js";
-import { changedKeys, NO_VIEW } from "../graph/view.js";
+// Which workloads restart between two states of a target or cluster. It compares content, never the stamps that are there.
+import { once } from "../collections.js";
+import { isChecksum, whyChecksumsStay } from "../compat/checksums.js";
 import { WAVE_HASH } from "../compat/wave.js";
-import { idKey, idOf, type ObjectId } from "../names.js";
-import type { Stored } from "../objects/source.js";
+import { waveHash } from "../compat/wave-hash.js";
+import { type Coverage, examinedIn, notExaminedWarnings } from "../coverage/report.js";
+import { withChanges } from "../field-change.js";
+import { unstableKeys } from "../graph/changes.js";
+import type { GraphNode } from "../graph/graph.js";
+import { type Located, located } from "../located.js";
+import { pinDifferences } from "../pin/reports.js";
 import type { InputGraph } from "../pipeline.js";
 import type { Settings } from "../settings.js";
 import { wantsCanary } from "../stamps/canary-hold.js";
-import { withChanges } from "../field-change.js";
-import { isChecksum, takesWaveHash, unwantedHold } from "../stamps/stamping.js";
 import { parseStampKey } from "../stamps/name.js";
-import { waveHash } from "../compat/wave-hash.js";
+import { takesWaveHash, unwantedHold } from "../stamps/stamping.js";
 import { fieldsAt, type Value, valueAt } from "../value.js";
-import { located } from "../check/report.js";
-import type { GraphObject } from "../graph-report/report.js";
-import { differences, type FieldDifference } from "./template-diff.js";
-import { secretTexts, valueDiff } from "./value-diff.js";
+import { unknownsOf } from "./may-restart.js";
+import { pairWithinTargets, pairWorkloads, targetOf, unpaired } from "./pairs.js";
+import { type HoldsSecret, secretFinder } from "./secrets.js";
+import { type Cause, type Causes, type KeyChange, sourceComparer } from "./source-causes.js";
+import { differences, type FieldDifference, withoutSecrets } from "./template-diff.js";
 
-export interface KeyChange {
-  readonly key: string;
-  readonly change: "added" | "removed" | "changed";
-  /** For a ConfigMap only. */
-  readonly diff?: readonly string[];
-}
+export type { Cause, KeyChange };
 
-/** Either a source with its keys, or other fields of the pod template. */
-export interface Cause {
-  readonly source?: ObjectId;
-  readonly keys: readonly string[];
-  readonly changes?: readonly KeyChange[];
-  readonly fields?: readonly FieldDifference[];
-}
-
-export interface Restart extends GraphObject {
+export interface Restart extends Located {
   readonly causes: readonly Cause[];
   /** Why it will not roll by itself. */
   readonly held?: string;
 }
 
-export interface PlanReport {
+export interface PlanReport extends Coverage {
   readonly restarts: readonly Restart[];
   /** What differs between two renders of the same input, and so restarts on every deploy. */
   readonly unstable: readonly Restart[];
-  readonly created: readonly GraphObject[];
-  readonly deleted: readonly GraphObject[];
-  readonly diagnostics: readonly Diagnostic[];
+  readonly created: readonly Located[];
+  readonly deleted: readonly Located[];
 }
 
 export interface Sides {
   readonly base: InputGraph;
   readonly head: InputGraph;
-  /** A second render of `head`. */
+  /** A second render of `head`, or of some of its targets. */
   readonly again?: InputGraph | undefined;
+  /** True where no input of the target differs from the base, so that what differs in its output does so by chance. */
+  readonly untouchedTargets?: ((target: string | undefined) => boolean) | undefined;
 }
-
-type Differ = (before: Stored | undefined, after: Stored | undefined) => readonly string[];
 
 interface Side {
   readonly node: GraphNode;
   readonly settings: Settings;
 }
 
-/** Pairs by `keyOf`, and what is left over by each looser key in turn. */
-function pairUp<T>(before: readonly T[], after: readonly T[], keys: readonly ((item: T) => string)[]): Map<T, T> {
-  const pairs = new Map<T, T>();
-  const taken = new Set<T>();
-  for (const keyOf of keys) {
-    const waiting = groupBy(before.filter((item) => !taken.has(item)).reverse(), keyOf);
-    for (const item of after) {
-      const partner = pairs.has(item) ? undefined : waiting.get(keyOf(item))?.pop();
-      if (partner === undefined) continue;
-      pairs.set(item, partner);
-      taken.add(partner);
-    }
-  }
-  return pairs;
+/** One workload at the base, now, and in the second render. */
+interface Versions {
+  readonly old: Side | undefined;
+  readonly now: Side;
+  readonly twin: Side | undefined;
+  readonly isUntouched: boolean;
 }
 
-function unpaired<T>(before: readonly T[], pairs: ReadonlyMap<T, T>): T[] {
-  const taken = new Set(pairs.values());
-  return before.filter((item) => !taken.has(item));
-}
-
-function pairWorkloads(before: readonly GraphNode[], after: readonly GraphNode[]): Map<GraphNode, GraphNode> {
-  const identity = ({ workload }: GraphNode): string => `${workload.row.group} ${idKey(workload.id)}`;
-  // One name may stand in several folders, one for each environment.
-  const within = (levels: number) => (node: GraphNode) =>
-    `${identity(node)} ${
-      node.workload.place?.input.path
-        ?.split("/")
-        .slice(-levels - 1, -1)
-        .join("/") ?? ""
-    }`;
-  return pairUp(before, after, [within(3), within(2), within(1), identity]);
-}
-
-function sourceCauses(before: readonly Use[], after: readonly Use[], differ: Differ | undefined): Cause[] {
-  const nameOf = ({ name, pod }: Use): string =>
-    `${pod.paths.spec.join()} ${name.kind}/${name.namespace ?? ""}/${name.name}`;
-  const pairs = pairUp(before, after, [
-    (use) => `${nameOf(use)} ${use.source?.prefix ?? ""}`,
-    nameOf,
-    (use) => withoutHashSuffix(nameOf(use)),
-  ]);
-  const compared = [
-    ...after.filter(({ state }) => state !== "unknown").map((now) => ({ id: now.id, old: pairs.get(now), now })),
-    ...unpaired(before, pairs).map((old) => ({ id: old.id, old, now: undefined })),
-  ];
-  return compared.flatMap(({ id, old, now }) => {
-    const [oldView, newView] = [old?.view ?? NO_VIEW, now?.view ?? NO_VIEW];
-    const keys = changedKeys(oldView, newView);
-    if (keys.length === 0) return [];
-    const showsValues = id.kind === "ConfigMap" && !old?.source?.producer && !now?.source?.producer;
-    const changes = keys.map((key): KeyChange => {
-      const change = !oldView.has(key) ? "added" : newView.has(key) ? "changed" : "removed";
-      return { key, change, ...(showsValues && differ && { diff: differ(oldView.get(key), newView.get(key)) }) };
-    });
-    return { source: idOf(id), keys, changes };
-  });
-}
-
-/** Each pod template, less what rollstamp itself writes or removes. */
-function templatesOf({ node: { workload, uses }, settings }: Side): (Value | undefined)[] {
-  const dropsChecksums = settings.dropChecksums && uses.some(({ view }) => view.size > 0);
-  return workload.row.pods.map(({ template, spec, annotations }) => {
+/** Each pod template, without what rollstamp itself writes or removes. `judge` decides whether checksums go. */
+function templatesOf({ node: { workload }, settings }: Side, judge: GraphNode): Map<string, Value | undefined> {
+  const templates = workload.pods.map(({ name, paths: { template, spec, annotations } }) => {
+    const uses = judge.uses.filter(({ pod }) => pod.name === name);
+    const dropsChecksums = settings.dropChecksums && !judge.leftOut && !whyChecksumsStay(uses);
     const ours = Object.keys(fieldsAt(workload.value, ...annotations)).filter(
       (key) => parseStampKey(key) ?? (key === WAVE_HASH || (dropsChecksums && isChecksum(key))),
     );
     const removals = ours.map((key) => ({ path: [...annotations, key], value: undefined }));
-    return valueAt(removals.length > 0 ? withChanges(workload.value, removals) : workload.value, template ?? spec);
+    const object = removals.length > 0 ? withChanges(workload.value, removals) : workload.value;
+    return [name, valueAt(object, template ?? spec)] as const;
   });
+  return new Map(templates);
+}
+
+function templateDifferences(
+  before: Map<string, Value | undefined>,
+  after: Map<string, Value | undefined>,
+): FieldDifference[] {
+  return [...new Set([...after.keys(), ...before.keys()])].flatMap((path) =>
+    differences(before.get(path), after.get(path)),
+  );
 }
 
 function waveSeesChange(before: Side, after: Side): boolean {
@@ -141,68 +88,82 @@ function waveSeesChange(before: Side, after: Side): boolean {
   return now !== undefined && now !== old;
 }
 
-function causesOf(before: Side, after: Side, differ?: Differ): Cause[] {
-  const { node, settings } = after;
+function causesOf(
+  { old, now, twin, isUntouched }: Versions,
+  compareSources: ReturnType<typeof sourceComparer>,
+  holdsSecret: HoldsSecret,
+): Causes {
+  const { node, settings } = now;
   const isStamped = !node.leftOut || node.leftOut.cause === "disabled";
-  let sources = isStamped ? sourceCauses(before.node.uses, node.leftOut ? [] : node.uses, differ) : [];
-  const oldTemplates = templatesOf(before);
-  const fields = templatesOf(after).flatMap((template, index) => differences(oldTemplates[index], template));
-  if (!node.leftOut && takesWaveHash(node, settings)) {
+  const sources = isStamped
+    ? compareSources(old?.node.uses, node.leftOut ? [] : node.uses, isUntouched)
+    : { real: [], unstable: [] };
+  let real = old ? sources.real : [];
+
+  const templates = templatesOf(now, node);
+  const changed = old ? templateDifferences(templatesOf(old, old.node), templates) : [];
+  const byChance = twin ? templateDifferences(templatesOf(twin, node), templates) : [];
+  const isNew = ({ field }: FieldDifference): boolean => !byChance.some((other) => other.field === field);
+  const fields = isUntouched ? [] : changed.filter(isNew);
+  if (old) fields.push(...pinDifferences(old.node, node, [...real, ...sources.unstable]));
+  if (old && !node.leftOut && takesWaveHash(node, settings)) {
     // Wave's hash covers keys that no pod reads, and misses some that pods do.
-    if (!waveSeesChange(before, after)) sources = [];
-    else if (sources.length === 0) fields.push({ field: `metadata.annotations.${WAVE_HASH}` });
+    const field = `metadata.annotations.${WAVE_HASH}`;
+    const isUnstable = sources.unstable.length > 0 || (twin && waveSeesChange(now, twin));
+    if (!waveSeesChange(old, now)) real = [];
+    else if (real.length === 0) (isUnstable ? byChance : fields).push({ field });
   }
-  return fields.length > 0 ? [...sources, { keys: [], fields }] : sources;
-}
-
-function without(causes: readonly Cause[], unstable: readonly Cause[]): Cause[] {
-  const sourceOf = ({ source }: Cause): string => (source ? withoutHashSuffix(idKey(source)) : "");
-  return causes.flatMap((cause) => {
-    const noise = unstable.find((other) => sourceOf(other) === sourceOf(cause));
-    if (!noise) return cause;
-    // A key that comes or goes is the change's doing, whatever its value.
-    const changes = cause.changes?.filter(({ key, change }) => change !== "changed" || !noise.keys.includes(key));
-    const fields = cause.fields?.filter(({ field }) => !noise.fields?.some((other) => other.field === field));
-    return changes?.length || fields?.length
-      ? { ...cause, keys: changes?.map(({ key }) => key) ?? [], changes, fields }
-      : [];
-  });
-}
-
-function named({ workload }: GraphNode): GraphObject {
-  return located(workload);
+  const withFields = (causes: Cause[], list: readonly FieldDifference[]): Cause[] =>
+    list.length > 0 ? [...causes, { keys: [], fields: list.map((each) => withoutSecrets(each, holdsSecret)) }] : causes;
+  return {
+    real: withFields(real, fields),
+    unstable: withFields(sources.unstable, isUntouched ? [...byChance, ...changed.filter(isNew)] : byChance),
+  };
 }
 
 function restartOf(node: GraphNode, causes: readonly Cause[]): Restart[] {
+  if (causes.length === 0) return [];
   const held = wantsCanary(node) ? "its canary waits for rollstamp rollout" : unwantedHold(node)?.reason;
-  return causes.length > 0 ? [{ ...named(node), causes, ...(held && { held }) }] : [];
+  return [{ ...located(node.workload), causes, ...(held && { held }) }];
 }
 
-export function planReport({ base, head, again }: Sides): PlanReport {
-  const inScope = (side: InputGraph | undefined): GraphNode[] =>
-    side?.nodes.filter(({ leftOut }) => leftOut?.cause !== "scope") ?? [];
+function inScope(graph: InputGraph | undefined): GraphNode[] {
+  return graph?.nodes.filter(({ leftOut }) => leftOut?.cause !== "scope") ?? [];
+}
+
+export function planReport({ base, head, again, untouchedTargets = () => false }: Sides): PlanReport {
   const [before, after] = [inScope(base), inScope(head)];
-  const [olds, twins] = [pairWorkloads(before, after), pairWorkloads(inScope(again), after)];
-  const secrets = once(() => secretTexts([...base.sources, ...head.sources]));
-  const diffs = new Map<string, readonly string[]>();
-  const differ: Differ = (old, now) =>
-    getOrAdd(diffs, `${old?.digest} ${now?.digest}`, () => valueDiff(old, now, secrets()));
+  const [olds, twins] = [pairWorkloads(before, after), pairWithinTargets(inScope(again), after)];
+  const finder = once(() => secretFinder([base, head, again].flatMap((graph) => graph?.sources ?? [])));
+  const holdsSecret: HoldsSecret = (text) => finder()(text);
+  const compareSources = sourceComparer({
+    holdsSecret,
+    unstableKeys: again ? unstableKeys(head, again) : () => [],
+    isUntouched: untouchedTargets,
+  });
 
   const compared = after.map((node) => {
     const [old, twin] = [olds.get(node), twins.get(node)];
-    const now = { node, settings: head.settings };
-    const unstable = twin ? causesOf({ ...now, node: twin }, now) : [];
-    return {
-      node,
-      unstable,
-      causes: old ? without(causesOf({ node: old, settings: base.settings }, now, differ), unstable) : [],
+    const versions = {
+      old: old && { node: old, settings: base.settings },
+      now: { node, settings: head.settings },
+      twin: twin && { node: twin, settings: head.settings },
+      isUntouched: old !== undefined && targetOf(old) === targetOf(node) && untouchedTargets(targetOf(node)),
     };
+    return { node, causes: causesOf(versions, compareSources, holdsSecret) };
   });
+  const { unexamined, unrenderedTargets } = unknownsOf(base, head, untouchedTargets);
+  const listed = (nodes: readonly GraphNode[]): Located[] =>
+    nodes
+      .filter((node) => !unrenderedTargets.has(targetOf(node)) && !untouchedTargets(targetOf(node)))
+      .map(({ workload }) => located(workload));
   return {
-    restarts: compared.flatMap(({ node, causes }) => restartOf(node, causes)),
-    unstable: compared.flatMap(({ node, unstable }) => restartOf(node, unstable)),
-    created: after.filter((node) => !olds.has(node)).map(named),
-    deleted: unpaired(before, olds).map(named),
-    diagnostics: head.diagnostics,
+    restarts: compared.flatMap(({ node, causes }) => restartOf(node, causes.real)),
+    unstable: compared.flatMap(({ node, causes }) => restartOf(node, causes.unstable)),
+    created: listed(after.filter((node) => !olds.has(node))),
+    deleted: listed(unpaired(before, olds)),
+    examined: examinedIn(head),
+    unexamined,
+    diagnostics: [...head.diagnostics, ...notExaminedWarnings(unexamined)],
   };
 }

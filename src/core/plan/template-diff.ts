@@ -1,4 +1,5 @@
 import { child, equal, isFields, isList, textAt, type Value } from "../value.js";
+import type { HoldsSecret } from "./secrets.js";
 
 export interface FieldDifference {
   /** Within the pod template, such as `spec.containers[app].image`. */
@@ -9,6 +10,11 @@ export interface FieldDifference {
 }
 
 const SHOWN = /^metadata\.labels\.|\]\.image$/;
+
+export function withoutSecrets(difference: FieldDifference, holdsSecret: HoldsSecret): FieldDifference {
+  const { field, before = "", after = "" } = difference;
+  return [before, after].some((value) => value !== "" && holdsSecret(value)) ? { field } : difference;
+}
 
 function byName(list: Value | undefined): Map<string, Value> | undefined {
   const items = isList(list) ? list : [];

@@ -5,6 +5,7 @@ import type { GraphNode } from "../graph/graph.js";
 import { holdOf, type Policy } from "../graph/policy.js";
 import type { Use } from "../graph/uses.js";
 import type { View } from "../graph/view.js";
+import { checksumsKept, isChecksum, whyChecksumsStay } from "../compat/checksums.js";
 import { usesWave, WAVE_HASH } from "../compat/wave.js";
 import { shortName } from "../names.js";
 import type { Hold } from "../kinds/workloads.js";
@@ -23,6 +24,8 @@ export interface Stamping {
   readonly diagnostics: readonly Diagnostic[];
 }
 
+const WAVE_IS_BLIND = { reason: "Wave's hash does not cover all that it reads", hint: "drop --compat wave" };
+
 export function stampsOn(annotations: Readonly<Record<string, unknown>>): Map<string, string> {
   return new Map(
     Object.entries(annotations).flatMap(([key, value]) => (parseStampKey(key) ? [[key, String(value)]] : [])),
@@ -37,8 +40,14 @@ export function takesWaveHash({ workload, annotations }: Policy, { compat }: Set
   return compat === "wave" && Boolean(workload.row.knownToWave) && usesWave(annotations);
 }
 
-export function isChecksum(annotation: string): boolean {
-  return annotation.startsWith("checksum/");
+export { isChecksum };
+
+/** Whether a key, if one is set, must go into the stamp: without it a Secret could be guessed from the stamp. */
+function holdsSecret(key: string, view: View): boolean {
+  if (key.startsWith("secret.")) return true;
+  if (key.startsWith("configmap.")) return false;
+  for (const { isSecret } of view.values()) if (isSecret) return true;
+  return false;
 }
 
 export function stampedValue({ node, changes }: Pick<Stamping, "node" | "changes">): Fields {
@@ -49,7 +58,8 @@ export function stampedValue({ node, changes }: Pick<Stamping, "node" | "changes
 export function unwantedHold(node: GraphNode): Hold | undefined {
   if (wantsCanary(node)) return undefined;
   if (node.runner !== node.workload || node.leftOut) return holdOf(node.runner);
-  return holdOf({ ...node.workload, value: stampedValue({ node, changes: holdChanges(node) }) });
+  const stamps = node.uses.filter(({ view }) => view.size > 0).map(keyOf);
+  return holdOf({ ...node.workload, value: stampedValue({ node, changes: holdChanges(node) }) }, stamps);
 }
 
 export function stampingOf(node: GraphNode, settings: Settings): Stamping {
@@ -59,12 +69,22 @@ export function stampingOf(node: GraphNode, settings: Settings): Stamping {
   let isStamped = false;
 
   const changes = workload.pods.flatMap((pod) => {
-    const uses = leftOut ? [] : node.uses.filter((use) => use.pod === pod);
+    const uses = leftOut ? [] : workload.pods.length === 1 ? node.uses : node.uses.filter((use) => use.pod === pod);
     const wave = !leftOut && takesWaveHash(node, settings) ? waveHash(workload, uses, settings) : undefined;
-    diagnostics.push(...(wave?.diagnostics ?? []));
+    if (wave) diagnostics.push(...wave.diagnostics);
     const wanted = wave ? new Map(wave.hash ? [[WAVE_HASH, wave.hash]] : []) : wantedStamps(pod, uses, settings);
     isStamped ||= wanted.size > 0;
-    return annotationChanges(node, pod, wanted, settings);
+
+    const present = Object.keys(fieldsAt(workload.value, ...pod.paths.annotations));
+    const checksums = settings.dropChecksums && !leftOut ? present.filter(isChecksum) : [];
+    const isWaveBlind = wave && (!wave.hash || wave.diagnostics.some(({ code }) => code === "wave-blind-spot"));
+    const stay =
+      checksums.length > 0 ? (whyChecksumsStay(uses) ?? (isWaveBlind ? WAVE_IS_BLIND : undefined)) : undefined;
+    if (stay) diagnostics.push(checksumsKept(workload, checksums, stay));
+    const unwanted = present.filter(
+      (key) => !wanted.has(key) && (parseStampKey(key) ?? (!stay && checksums.includes(key))),
+    );
+    return annotationChanges(node, pod, wanted, unwanted);
   });
 
   const hold = isStamped ? unwantedHold(node) : undefined;
@@ -84,9 +104,9 @@ function wantedStamps(pod: PodTemplate, uses: readonly Use[], { secretKey }: Set
     if (stamp !== undefined) wanted.set(key, stamp);
   }
   // A base that an overlay changes is stamped after the build. Stamps that it already has are still kept true.
-  const isBase = uses.some(({ touch }) => touch?.how === "patched");
+  const isBase = uses.some(({ pending }) => pending?.how === "patched");
   for (const [key, view] of viewsByKey(uses)) {
-    const isSecret = key.startsWith("secret.");
+    const isSecret = holdsSecret(key, view);
     const stamp = stampOf(view, isSecret ? secretKey : undefined);
     if (stamp === undefined || (isBase && !present.has(key))) continue;
     if (isSecret && !secretKey && present.get(key)?.startsWith(KEYED)) throw keyRequired(key, uses);
@@ -119,16 +139,11 @@ function keyRequired(key: string, uses: readonly Use[]): Failure {
 }
 
 function annotationChanges(
-  { workload, uses }: GraphNode,
+  { uses }: GraphNode,
   pod: PodTemplate,
   wanted: ReadonlyMap<string, string>,
-  settings: Settings,
+  unwanted: readonly string[],
 ): Change[] {
-  const present = fieldsAt(workload.value, ...pod.paths.annotations);
-  const dropsChecksums = settings.dropChecksums && wanted.size > 0;
-  const unwanted = Object.keys(present).filter(
-    (key) => !wanted.has(key) && (parseStampKey(key) ?? (dropsChecksums && isChecksum(key))),
-  );
   const outdated = [...wanted.keys()].filter((key) => pod.annotations[key] !== wanted.get(key)).sort(byBytes);
   if (unwanted.length + outdated.length === 0) return [];
   const sources = new Map(uses.map((use) => [keyOf(use), shortName(use.id)]));

@@ -1,0 +1,69 @@
+// Prints stamped manifests. Every object that went in comes out, or the run fails.
+import { refuseDropped } from "../core/coverage/dropped.js";
+import { findAsking } from "../core/coverage/find.js";
+import { matchesNothing } from "../core/coverage/matches-nothing.js";
+import { describeUnexamined, notExaminedWarnings } from "../core/coverage/report.js";
+import { type Diagnostic, distinct, Failure } from "../core/diagnostic.js";
+import { joinStreams } from "../core/edits/join.js";
+import { splice } from "../core/edits/splice.js";
+import type { Input } from "../core/input.js";
+import { printedEdits } from "../core/pin/edits.js";
+import type { StampedGraph } from "../core/pipeline.js";
+import type { Decoded } from "../system/encoding.js";
+
+export interface Printable {
+  /** As they were read. Only the encoding is taken from them; the text comes from `analysis.inputs`. */
+  readonly inputs?: readonly (Input & Partial<Decoded>)[];
+  readonly analysis: StampedGraph;
+}
+
+export interface Printed {
+  readonly output: string | Buffer;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+function stampedTexts(analysis: StampedGraph): string[] {
+  const inputs = analysis.inputs.filter(({ sourcesOnly }) => !sourcesOnly);
+  const isPrinted = (input: Input): boolean => input.path === undefined || analysis.objects.withManifests.has(input);
+  refuseDropped(
+    analysis,
+    inputs.filter((input) => !isPrinted(input)),
+  );
+  const edits = printedEdits(analysis);
+  return inputs.filter(isPrinted).map((input) => splice(input.text, edits.get(input) ?? []));
+}
+
+/** One input comes out in its own encoding; several become one UTF-8 stream of the inputs that hold manifests. */
+export function stampedStream(
+  parts: readonly Printable[],
+  { allowEmpty }: { readonly allowEmpty?: boolean | undefined } = {},
+): Printed {
+  const graphs = parts.map(({ analysis }) => analysis);
+  const missing = graphs.flatMap(({ options }) => options.unexamined ?? []);
+  const asking = [...missing, ...graphs.flatMap(findAsking)].map(describeUnexamined);
+  const diagnostics = distinct([
+    ...graphs.flatMap((graph) => graph.diagnostics),
+    ...notExaminedWarnings(asking),
+    ...matchesNothing(graphs, { partial: true }),
+  ]);
+  const texts = graphs.flatMap(stampedTexts);
+  if (texts.length === 0 && !allowEmpty) throw nothingToPrint(graphs);
+  const [only, second] = parts.flatMap(({ inputs = [] }) => inputs).filter(({ sourcesOnly }) => !sourcesOnly);
+  const text = joinStreams(texts);
+  return { output: only?.encode && !second ? only.encode(text) : text, diagnostics };
+}
+
+function nothingToPrint(graphs: readonly StampedGraph[]): Failure {
+  const [skipped] = graphs.flatMap((graph) => graph.skipped);
+  const danger = "and empty output can make a deploy delete everything";
+  if (!skipped) {
+    const hint = "check the path, and that objects have apiVersion and kind, or pass --allow-empty";
+    return new Failure("no-input", { message: `the input holds no Kubernetes object, ${danger}`, hint });
+  }
+  const { input, what, hint } = skipped;
+  return new Failure("needs-render", {
+    message: `this is ${what}, so nothing is left to print, ${danger}`,
+    hint,
+    place: { input, offset: 0 },
+  });
+}

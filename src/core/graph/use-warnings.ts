@@ -1,0 +1,85 @@
+// What is said about a reference that cannot be followed.
+import { type Diagnostic, type Problem, warning } from "../diagnostic.js";
+import { describePlace } from "../input.js";
+import { fullName, type ObjectId, shortName } from "../names.js";
+import { didYouMean } from "../near-miss.js";
+import { isEnv, type Reference } from "../objects/references.js";
+import type { Content, Source } from "../objects/source.js";
+import type { Placeholder } from "./placeholders.js";
+import type { Resolution, Wanted } from "./resolve.js";
+
+export function ambiguity(
+  { source, place }: Reference,
+  { tie, inTwoReleases }: Required<Pick<Resolution, "tie">> & Resolution,
+): Problem {
+  const [first, second] = tie.map((each) => (each.place ? describePlace(each.place) : "the cluster"));
+  const [one, other] = tie.map(({ id }) => id.namespace);
+  const name = shortName(source);
+  if (one !== other) {
+    const message = `${name} is in ${one} at ${first} and in ${other} at ${second}`;
+    return { message, hint: "give the workload a namespace, or pass -n", place };
+  }
+  const message = `${name} has other content at ${first} than at ${second}`;
+  if (inTwoReleases) {
+    const hint = "stamp each release by itself, as a post-renderer does, or have the chart state its namespace";
+    return { message: `${message}, in two releases that state no namespace`, hint, place };
+  }
+  const isInTargets = tie[0].place?.input.target !== tie[1].place?.input.target;
+  return {
+    message,
+    hint: isInTargets ? "let one target apply it" : "remove one, or stamp each folder by itself",
+    place,
+  };
+}
+
+export function missingSource(wanted: Wanted, { place }: Reference, nearMiss: string | undefined): Diagnostic {
+  const remedy = `add it, or pass --external ${shortName(wanted)} if it is made elsewhere`;
+  return warning("missing-source", {
+    message: `${fullName(wanted)} is not in the input, so a change to it will restart nothing`,
+    hint: nearMiss ? `did you mean ${nearMiss}? If not, ${remedy}` : remedy,
+    place,
+  });
+}
+
+export function missingKeys(references: readonly Reference[], sources: readonly Source[]): Diagnostic[] {
+  if (references.every(({ named, optional }) => optional || !named)) return [];
+  const contents = sources.flatMap((source) => source.content() ?? []);
+  if (contents.some(({ indivisible, incomplete }) => indivisible || incomplete)) return [];
+  return references.flatMap((reference) => {
+    const has = ({ keys }: Content, key: string): boolean =>
+      keys.has(key) && !(isEnv(reference) && keys.get(key)?.binary);
+    const lacking = reference.optional
+      ? []
+      : (reference.named ?? []).filter((key) => !contents.some((content) => has(content, key)));
+    return lacking.map((key) =>
+      warning("missing-key", {
+        message: `${shortName(reference.source)} has no key ${key} that the pod can read, so the pod will not start`,
+        hint: didYouMean(key, contents[0]?.keys.keys() ?? []) ?? "add the key, or mark the reference optional",
+        place: reference.place,
+      }),
+    );
+  });
+}
+
+const PLACEHOLDER_HINTS = {
+  masked: "stamp the files, or the output of kustomize build, which keep the ciphertext",
+  path: "stamp after the value is filled in, or run rollstamp sync in the cluster",
+  variable: "define the variable in the repository and pass --discover, or run rollstamp sync in the cluster",
+};
+
+export function placeholderWarning({ id, place }: Source, first: Placeholder, count: number): Diagnostic {
+  const keys = count === 1 ? `key ${first.key}` : `keys ${first.key} and ${count - 1} more`;
+  return warning("placeholder", {
+    message: `${keys} of ${fullName(id)} will be filled in later, so no stamp can follow the real value`,
+    hint: PLACEHOLDER_HINTS[first.form],
+    place,
+  });
+}
+
+export function unstableWarning(workload: ObjectId, source: Source): Diagnostic {
+  return warning("unstable", {
+    message: `${fullName(source.id)} differs on every render, so ${shortName(workload)} gets no committed stamp for it`,
+    hint: "set the generated value yourself, or name the source in a rule's ignore",
+    place: source.place,
+  });
+}

@@ -1,0 +1,93 @@
+// Objects that are neither a source nor a workload of this run. Each is parsed only if a report asks about it.
+import { once } from "../collections.js";
+import { unlessFailure } from "../diagnostic.js";
+import { peek, type Peek } from "../documents/peek.js";
+import { type Document, textOf } from "../documents/split.js";
+import type { Input } from "../input.js";
+import type { Kind } from "../kinds/row.js";
+import type { KindTable } from "../kinds/workloads.js";
+import type { ObjectId } from "../names.js";
+import { textAt } from "../value.js";
+import { detached, manifestsOf } from "./from-document.js";
+import { groupOf, type Manifest } from "./manifest.js";
+
+export interface OtherObject {
+  readonly group: string;
+  readonly kind: string;
+  /** If it is of a workload kind that this run does not stamp. */
+  readonly row: Kind | undefined;
+  readonly input: Input;
+  /** The namespace that it gets if it states none. */
+  readonly defaultNamespace: string;
+  /** A cheap test before a parse. It is true for every item of a List. */
+  readonly mayHold: (pattern: RegExp) => boolean;
+  /** At least the metadata. Like `manifest`, it gives nothing if the document does not parse. */
+  readonly head: () => Manifest | undefined;
+  readonly manifest: () => Manifest | undefined;
+}
+
+interface Context {
+  readonly kinds: KindTable;
+  readonly namespace: string;
+}
+
+/** A manifest that holds only the metadata. Nothing is returned if that takes a full parse. */
+export function headOf(document: Document, seen: Peek): Manifest | undefined {
+  const metadata = seen.metadata();
+  const { apiVersion, kind, offset } = seen;
+  const placeOf: Manifest["placeOf"] = (path) =>
+    path.length === 0 ? { input: document.input, offset } : manifestsOf(document)[0]?.placeOf(path);
+  return metadata && { apiVersion, kind, value: { metadata }, placeOf };
+}
+
+export function unparsedObject(
+  document: Document,
+  { apiVersion, kind }: Peek,
+  { kinds, namespace }: Context,
+): OtherObject {
+  const manifest = once(() => unlessFailure(() => manifestsOf(document).map(detached)[0]));
+  const head = once(() => {
+    const seen = peek(document);
+    return (seen && headOf(document, seen)) ?? manifest();
+  });
+  const mayHold = (pattern: RegExp): boolean => pattern.test(textOf(document));
+  const group = groupOf(apiVersion);
+  return {
+    group,
+    kind,
+    row: kinds.find(group, kind),
+    input: document.input,
+    defaultNamespace: namespace,
+    mayHold,
+    head,
+    manifest,
+  };
+}
+
+export function parsedObject(parsed: Manifest, input: Input, { kinds, namespace }: Context): OtherObject {
+  // Finding the place again would parse a whole List once for each item.
+  const place = parsed.placeOf([]);
+  const kept: Manifest = { ...detached(parsed), placeOf: () => place };
+  const manifest = (): Manifest => kept;
+  const [group, kind] = [groupOf(kept.apiVersion), kept.kind];
+  return {
+    group,
+    kind,
+    row: kinds.find(group, kind),
+    input,
+    defaultNamespace: namespace,
+    mayHold: () => true,
+    head: manifest,
+    manifest,
+  };
+}
+
+/** Never fails, as the types of these objects' fields are not ours to judge. */
+export function otherId({ kind, head, defaultNamespace }: OtherObject): ObjectId {
+  const field = (name: string): string | undefined => textAt(head()?.value, "metadata", name);
+  return {
+    kind,
+    namespace: field("namespace") || defaultNamespace,
+    name: field("name") ?? field("generateName") ?? "",
+  };
+}

@@ -1,0 +1,107 @@
+// The keys that differ between two views of one source.
+import { getOrAdd } from "../collections.js";
+import type { Use } from "../graph/uses.js";
+import { changedKeys, NO_VIEW, type View } from "../graph/view.js";
+import { idKey, idOf, type ObjectId } from "../names.js";
+import { pairUses, unpaired } from "./pairs.js";
+import type { HoldsSecret } from "./secrets.js";
+import type { FieldDifference } from "./template-diff.js";
+import { valueDiff } from "./value-diff.js";
+
+export interface KeyChange {
+  readonly key: string;
+  readonly change: "added" | "removed" | "changed";
+  /** For a ConfigMap only. */
+  readonly diff?: readonly string[];
+}
+
+/** Either a source with its keys, or other fields of the pod template. */
+export interface Cause {
+  readonly source?: ObjectId;
+  readonly keys: readonly string[];
+  readonly changes?: readonly KeyChange[];
+  readonly fields?: readonly FieldDifference[];
+}
+
+/** What the change does, and what differs by chance. */
+export interface Causes {
+  readonly real: Cause[];
+  readonly unstable: Cause[];
+}
+
+export interface SourceContext {
+  readonly holdsSecret: HoldsSecret;
+  /** The keys of a view that differ between two renders. */
+  readonly unstableKeys: (use: Use) => readonly string[];
+  readonly isUntouched: (target: string | undefined) => boolean;
+}
+
+function causeOf(id: ObjectId, changes: readonly KeyChange[]): Cause[] {
+  return changes.length > 0 ? [{ source: idOf(id), keys: changes.map(({ key }) => key), changes }] : [];
+}
+
+/** The result compares the uses of one workload. With no `before` it gives only what is unstable. */
+export function sourceComparer(
+  context: SourceContext,
+): (before: readonly Use[] | undefined, after: readonly Use[], isUntouched: boolean) => Causes {
+  const diffs = new Map<string, readonly string[]>();
+  // Workloads that share a view share its causes, or thousands of readers would each compare thousands of keys.
+  const known = new Map<View, Map<View, Map<string, Causes>>>();
+
+  const isSourceUntouched = (old: Use | undefined, now: Use | undefined): boolean => {
+    const [before, after] = [old?.source?.place?.input, now?.source?.place?.input];
+    // A mirror has the content of a source in any target.
+    return (
+      !now?.source?.mirrorOf &&
+      before !== undefined &&
+      before.target === after?.target &&
+      after !== undefined &&
+      context.isUntouched(after.target)
+    );
+  };
+
+  const compare = (id: ObjectId, old: Use | undefined, now: Use | undefined, isReaderUntouched: boolean): Causes => {
+    const [oldView, newView] = [old?.view ?? NO_VIEW, now?.view ?? NO_VIEW];
+    const byChance = new Map<string, KeyChange>(
+      (now ? context.unstableKeys(now) : []).map((key) => [key, { key, change: "changed" }]),
+    );
+    const isUntouched = isSourceUntouched(old, now);
+    const showsValues = id.kind === "ConfigMap" && !old?.source?.producer && !now?.source?.producer;
+    const real = changedKeys(oldView, newView).flatMap((key): KeyChange | [] => {
+      const [before, after] = [oldView.get(key), newView.get(key)];
+      const change = !before ? "added" : after ? "changed" : "removed";
+      // A key that comes or goes may be the reader's doing. A key with a slash is from a template in any target.
+      if (isUntouched && (change === "changed" || isReaderUntouched) && !key.includes("/"))
+        byChance.set(key, { key, change });
+      if (byChance.get(key)?.change === change) return [];
+      if (!showsValues) return { key, change };
+      return {
+        key,
+        change,
+        diff: getOrAdd(diffs, `${before?.digest} ${after?.digest}`, () =>
+          valueDiff(before, after, context.holdsSecret),
+        ),
+      };
+    });
+    return { real: causeOf(id, real), unstable: causeOf(id, [...byChance.values()]) };
+  };
+
+  return (before, after, isReaderUntouched) => {
+    const pairs = pairUses(before ?? after, after);
+    const compared = [
+      ...after.filter(({ state }) => state !== "unknown").map((now) => ({ id: now.id, old: pairs.get(now), now })),
+      ...unpaired(before ?? after, pairs).map((old) => ({ id: old.id, old, now: undefined })),
+    ];
+    const all = compared.map(({ id, old, now }) => {
+      const [oldView, newView] = [old?.view ?? NO_VIEW, now?.view ?? NO_VIEW];
+      if (oldView.size + newView.size < 16) return compare(id, old, now, isReaderUntouched);
+      const ofViews = getOrAdd(
+        getOrAdd(known, oldView, () => new Map<View, Map<string, Causes>>()),
+        newView,
+        () => new Map<string, Causes>(),
+      );
+      return getOrAdd(ofViews, `${idKey(id)} ${isReaderUntouched}`, () => compare(id, old, now, isReaderUntouched));
+    });
+    return { real: all.flatMap(({ real }) => real), unstable: all.flatMap(({ unstable }) => unstable) };
+  };
+}
