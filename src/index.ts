@@ -1,17 +1,27 @@
 // The library. All but `verify` is pure: text in, values out, and a `Failure` thrown for bad input.
+import { type CheckReport, checkReport, type StaleWorkload } from "./core/check/report.js";
+import { findAsking } from "./core/coverage/find.js";
+import { matchesNothing } from "./core/coverage/matches-nothing.js";
+import {
+  type Coverage,
+  describeUnexamined,
+  type Examined,
+  notExaminedWarnings,
+  type Unexamined,
+} from "./core/coverage/report.js";
 import type { Diagnostic } from "./core/diagnostic.js";
 import { joinStreams } from "./core/edits/join.js";
 import { splice } from "./core/edits/splice.js";
-import { type Input, streamName } from "./core/input.js";
-import { computeStamps, readGraph } from "./core/pipeline.js";
-import { printedEdits } from "./core/pin/edits.js";
-import { type CheckReport, checkReport, type StaleWorkload } from "./core/check/report.js";
 import { type GraphReport, graphReport } from "./core/graph-report/report.js";
+import { type Input, streamName } from "./core/input.js";
+import { printedEdits } from "./core/pin/edits.js";
+import { computeStamps, type InputGraph, type PipelineOptions, readGraph, type StampedGraph } from "./core/pipeline.js";
+import type { CustomKind, Rule, Settings } from "./core/settings.js";
 import type { VerifyReport } from "./core/verify/report.js";
-import type { Settings } from "./core/settings.js";
+import { findUnrendered } from "./targets/unrendered/find.js";
 
 export { Failure } from "./core/diagnostic.js";
-export type { CheckReport, Diagnostic, GraphReport, Settings, VerifyReport };
+export type { CheckReport, CustomKind, Diagnostic, Examined, GraphReport, Rule, Settings, Unexamined, VerifyReport };
 
 export interface File {
   /** Its folders, joined by `/`, decide between sources of one name. */
@@ -22,13 +32,12 @@ export interface File {
 /** YAML or JSON: one stream, or files that are applied together. */
 export type Manifests = string | readonly File[];
 
-export interface StampResult {
+export interface StampResult extends Coverage {
   /** The stamped stream. Several files are joined into one. */
   readonly text: string;
   readonly files: readonly (File & { readonly changed: boolean })[];
   /** The workloads whose stamps were added, updated or removed. */
   readonly stamped: readonly StaleWorkload[];
-  readonly diagnostics: readonly Diagnostic[];
 }
 
 export interface VerifyOptions extends Settings {
@@ -48,28 +57,45 @@ function inputsOf(manifests: Manifests): Input[] {
   return manifests.map(({ name, text }) => ({ name, text, path: name.replaceAll("\\", "/") }));
 }
 
+function stampsOf(manifests: Manifests, settings: Settings, options: PipelineOptions = {}): StampedGraph {
+  const inputs = inputsOf(manifests);
+  return computeStamps(inputs, settings, { ...options, unrendered: findUnrendered(inputs) });
+}
+
+function withIdleControls<Report extends Pick<Coverage, "diagnostics">>(report: Report, graph: InputGraph): Report {
+  return { ...report, diagnostics: [...report.diagnostics, ...matchesNothing([graph])] };
+}
+
 /** Writes the stamps into the pod templates, and leaves every other byte as it is. */
 export function stamp(manifests: Manifests, settings: Settings = {}): StampResult {
-  const inputs = inputsOf(manifests);
-  const analysis = computeStamps(inputs, settings, { inPlace: true });
+  const analysis = stampsOf(manifests, settings, { inPlace: true });
   const edits = printedEdits(analysis);
-  const files = inputs.map((input) => ({
+  const files = analysis.inputs.map((input) => ({
     name: input.name,
     text: splice(input.text, edits.get(input) ?? []),
     changed: edits.has(input),
   }));
-  const { stale, diagnostics } = checkReport(analysis);
-  return { text: joinStreams(files.map(({ text }) => text)), files, stamped: stale, diagnostics };
+  const { stale, examined, unexamined } = checkReport(analysis);
+  // The warnings of a pipe, which may be given only a part of a repository.
+  const diagnostics = [
+    ...analysis.diagnostics,
+    ...notExaminedWarnings(findAsking(analysis).map(describeUnexamined)),
+    ...matchesNothing([analysis], { partial: true }),
+  ];
+  return { text: joinStreams(files.map(({ text }) => text)), files, stamped: stale, examined, unexamined, diagnostics };
 }
 
 /** Lists the workloads that `stamp` would change. */
 export function check(manifests: Manifests, settings: Settings = {}): CheckReport {
-  return checkReport(computeStamps(inputsOf(manifests), settings, { inPlace: true }));
+  const analysis = stampsOf(manifests, settings, { inPlace: true });
+  return withIdleControls(checkReport(analysis), analysis);
 }
 
 /** Tells which workload reads which keys of which source. */
 export function graph(manifests: Manifests, settings: Settings = {}): GraphReport {
-  return graphReport(readGraph(inputsOf(manifests), settings, { everyKind: true }));
+  const inputs = inputsOf(manifests);
+  const found = readGraph(inputs, settings, { everyKind: true, unrendered: findUnrendered(inputs) });
+  return withIdleControls(graphReport(found), found);
 }
 
 /** Compares a cluster with the manifests or, given `null`, with the stamps that it holds. Only reads. */
@@ -77,5 +103,5 @@ export async function verify(manifests: Manifests | null, options: VerifyOptions
   const { verifyCluster, verifyManifests } = await import("./commands/verify.js");
   return manifests === null
     ? verifyCluster(options, options)
-    : verifyManifests([computeStamps(inputsOf(manifests), options)], options);
+    : verifyManifests([stampsOf(manifests, options)], options);
 }

@@ -1,5 +1,5 @@
 // Writes command lines for hints, so that a reader can paste them.
-import { shellWord } from "../formats/terminal.js";
+import { shellWord } from "../core/shell-word.js";
 import { FLAG_GROUPS, type FlagGroup, longName, type SharedFlags } from "./flags.js";
 
 /** The groups whose flags decide what is read and which stamps it gets. */
