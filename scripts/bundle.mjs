@@ -1,8 +1,10 @@
 // Builds dist/, which is committed: pre-commit, the Action and `npm install -g git+…` cannot build.
-// With --check it writes nothing, and fails if dist/ is out of date. With --for-tests it writes build/dist/.
+// With --check it writes nothing, and fails if dist/ is out of date. With --into DIR it writes the code
+// there, and with --for-tests into build/dist/.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const { bundleCode } = await import("./bundle/code.mjs");
@@ -27,14 +29,17 @@ function write(folder, files) {
   }
 }
 
-const forTests = process.argv.includes("--for-tests");
+const { values } = parseArgs({
+  options: { check: { type: "boolean" }, into: { type: "string" }, "for-tests": { type: "boolean" } },
+});
+const elsewhere = values["for-tests"] ? "build/dist" : values.into;
 const { files, modules } = await bundleCode();
 const packages = packagesOf(modules);
 files.set("schema.json", readFileSync("src/targets/schema.json", "utf8"));
 files.set("THIRD-PARTY-LICENSES.txt", licenseNotices(packages));
 files.set("sbom.cdx.json", billOfMaterials(packages));
 // The declarations take most of the time, so the one test that needs them makes them itself.
-if (!forTests) files.set("index.d.ts", (await import("./bundle/types.mjs")).declarations());
+if (!elsewhere) files.set("index.d.ts", (await import("./bundle/types.mjs")).declarations());
 
-if (process.argv.includes("--check")) check(files);
-else write(forTests ? "build/dist" : "dist", files);
+if (values.check) check(files);
+else write(elsewhere ?? "dist", files);

@@ -1,7 +1,7 @@
-// Installs the real programs that the tests and benchmarks run, from conda-forge, once a machine.
+// Installs the real programs that the tests and benchmarks run, once a machine.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
@@ -23,29 +23,69 @@ const ENVIRONMENTS = {
   shells: ["zsh", "fish"],
 };
 
-const cache = process.env.ROLLSTAMP_TOOLS ?? join(homedir(), ".cache", "rollstamp-tools");
+// conda-forge has no OCI registry. The package is unpacked and not installed, so it needs no root and starts no service.
+const FROM_DEBIAN = { registry: ["docker-registry"] };
+
+export const TOOLS = process.env.ROLLSTAMP_TOOLS ?? join(homedir(), ".cache", "rollstamp-tools");
 
 function prefixOf(environment) {
-  const digest = createHash("sha256").update(ENVIRONMENTS[environment].join()).digest("hex");
-  return join(cache, `${environment}-${digest.slice(0, 8)}`);
+  const packages = ENVIRONMENTS[environment] ?? FROM_DEBIAN[environment];
+  return join(TOOLS, `${environment}-${createHash("sha256").update(packages.join()).digest("hex").slice(0, 8)}`);
 }
 
 export function toolFolder(environment) {
   return join(prefixOf(environment), "bin");
 }
 
-export default function installTools() {
-  for (const [environment, packages] of Object.entries(ENVIRONMENTS)) {
-    const prefix = prefixOf(environment);
+function run(program, args, cwd) {
+  const { status, error } = spawnSync(program, args, { cwd, stdio: ["ignore", 2, 2] });
+  if (status !== 0) throw new Error(`${program} ${args.join(" ")} failed. ${error?.message ?? ""}`);
+}
+
+function fromConda(prefix, packages) {
+  const installer = ["micromamba", "mamba", "conda"].find((name) => !spawnSync(name, ["--version"]).error);
+  if (!installer) throw new Error("The test tools come from conda-forge: install micromamba, mamba or conda first.");
+  run(installer, [
+    "create",
+    "--yes",
+    "--quiet",
+    "--prefix",
+    prefix,
+    "--override-channels",
+    "-c",
+    "conda-forge",
+    ...packages,
+  ]);
+}
+
+function fromDebian(prefix, packages) {
+  const state = join(prefix, "apt");
+  mkdirSync(join(state, "partial"), { recursive: true });
+  const options = ["-qq", "-o", `Dir::State::Lists=${state}`, "-o", `Dir::Cache=${state}`];
+  run("apt-get", [...options, "update"]);
+  run("apt-get", [...options, "download", ...packages], state);
+  for (const file of readdirSync(state).filter((name) => name.endsWith(".deb"))) {
+    run("dpkg-deb", ["--extract", join(state, file), prefix]);
+  }
+  rmSync(state, { recursive: true });
+  symlinkSync("usr/bin", join(prefix, "bin"));
+}
+
+/** Installs the named environments, or all of them. */
+export function install(names = Object.keys({ ...ENVIRONMENTS, ...FROM_DEBIAN })) {
+  for (const name of names) {
+    const prefix = prefixOf(name);
     const marker = join(prefix, ".complete");
     if (existsSync(marker)) continue;
-    const installer = ["micromamba", "mamba", "conda"].find((name) => !spawnSync(name, ["--version"]).error);
-    if (!installer) throw new Error("The test tools come from conda-forge: install micromamba, mamba or conda first.");
+    const packages = ENVIRONMENTS[name] ?? FROM_DEBIAN[name];
     console.error(`Installing ${packages.join(", ")} into ${prefix}`);
     rmSync(prefix, { recursive: true, force: true });
-    const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge"];
-    const { status } = spawnSync(installer, [...args, ...packages], { stdio: ["ignore", 2, 2] });
-    if (status !== 0) throw new Error(`${installer} could not install ${packages.join(", ")}.`);
+    (name in ENVIRONMENTS ? fromConda : fromDebian)(prefix, packages);
     writeFileSync(marker, "");
   }
+}
+
+/** Vitest's global set-up. */
+export default function installTools() {
+  install();
 }
