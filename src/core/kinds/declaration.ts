@@ -6,7 +6,7 @@ export interface NameField {
   readonly kind: "ConfigMap" | "Secret";
   /** The path of the name. */
   readonly name: string;
-  /** The path of the one key that the pod reads. Without it the pod reads every key. */
+  /** The path of the keys that the pod reads. Where none is stated, the pod reads every key. */
   readonly key?: string;
   /** How the operator hands it to the pod. The default is `file`. */
   readonly as?: "env" | "file";
@@ -20,7 +20,7 @@ export interface PodDeclaration {
   readonly podSpec?: string;
   /** The map that becomes the pods' annotations. */
   readonly podAnnotations?: string;
-  /** The pods exist if this field is set. The default is the pod spec. */
+  /** The pods exist if this field is set, and is not empty or false. The default is the pod spec. */
   readonly presentIf?: string;
   /** More pod specs whose sources are stamped in the same annotations. */
   readonly morePodSpecs?: readonly string[];

@@ -49,3 +49,8 @@ export function onDelete(field: string): HoldDeclaration {
   const remedy = "delete its pods, or use RollingUpdate";
   return { field, is: ["OnDelete"], reason: "its update strategy is OnDelete", remedy };
 }
+
+/** An annotation or label that tells the operator to leave the object alone. */
+export function pausedBy(where: "annotation" | "label", key: string, value: string): HoldDeclaration {
+  return { [where]: key, is: [value], reason: "its operator is told to leave it alone", remedy: `remove ${key}` };
+}

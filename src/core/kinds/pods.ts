@@ -4,7 +4,7 @@ import { type Fields, isEmpty, type Path, valueAt } from "../value.js";
 import { alongside, expand, hasWildcard } from "./paths.js";
 import type { Kind, NamePaths, PodPaths, PodRow, SourcePaths } from "./row.js";
 
-/** Every path is concrete. */
+/** Every path is concrete, but for the `key` of a name field, which may stand for several keys. */
 export type PodLocation = PodPaths & SourcePaths;
 
 /** One for each annotation map: pods that share a map share their stamps. */
@@ -21,7 +21,8 @@ function locate(pod: PodRow, annotations: Path, object: Fields): PodLocation | u
     hasWildcard(pattern) ? expand(object, alongside(pattern, pod.annotations, annotations)) : [pattern];
   const specs = pod.specs.flatMap(places);
   // A template with no pod spec is a fragment, such as a patch, whose stamps are not ours to remove.
-  if ((pod.presentIf ? places(pod.presentIf) : specs).every((path) => isEmpty(valueAt(object, path)))) return undefined;
+  const signs = (pod.presentIf ? places(pod.presentIf) : specs).map((path) => valueAt(object, path));
+  if (signs.every((value) => isEmpty(value) || value === false)) return undefined;
   const names = (field: NamePaths): NamePaths[] =>
     places(field.name).map((name) => ({ ...field, name, key: field.key && alongside(field.key, field.name, name) }));
   return {

@@ -3,6 +3,7 @@ import { groupBy } from "../collections.js";
 import type { Place } from "../input.js";
 import type { SourceKind, SourceName } from "../names.js";
 import { fieldsAt, type Path, textAt, valueAt } from "../value.js";
+import { expand } from "../kinds/paths.js";
 import type { NamePaths, SourcePaths } from "../kinds/row.js";
 import { itemPaths, type Manifest, readFields, readFlag, readText } from "./manifest.js";
 
@@ -121,8 +122,8 @@ const UNSEEN = { named: [], visible: [], frozen: [] };
 
 function nameFieldDetails(manifest: Manifest, { name, key, as }: NamePaths): Details {
   const holder = name.join(".");
-  const stated = key && readText(manifest, key);
-  const keys = stated ? [stated] : null;
+  const stated = (key ? expand(manifest.value, key) : []).flatMap((path) => readText(manifest, path) || []);
+  const keys = stated.length > 0 ? stated : null;
   if (as === "env") return { via: keys ? "env" : "envFrom", holder, named: keys, visible: keys, frozen: keys };
   return { via: "volume", holder, named: keys, visible: keys, frozen: [] };
 }
