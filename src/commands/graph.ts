@@ -1,8 +1,9 @@
+import { joinCoverage } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
 import { isSourcePattern } from "../core/names.js";
 import { readGraph } from "../core/pipeline.js";
 import { type GraphReport, graphReport } from "../core/graph-report/report.js";
-import { diagnosticsOf, loadTargets, inTarget, type CommandOptions } from "./load.js";
+import { loadTargets, inTarget, type CommandOptions } from "./load.js";
 
 export async function graph(job: CommandOptions, source: string | undefined): Promise<GraphReport> {
   if (source !== undefined && !isSourcePattern(source)) {
@@ -19,6 +20,6 @@ export async function graph(job: CommandOptions, source: string | undefined): Pr
     workloads: reports.flatMap(({ workloads, spec }) => inTarget(workloads, spec)),
     leftOut: reports.flatMap(({ leftOut, spec }) => inTarget(leftOut, spec)),
     unused: reports.flatMap(({ unused, spec }) => inTarget(unused, spec)),
-    diagnostics: diagnosticsOf(reports),
+    ...joinCoverage(reports),
   };
 }

@@ -1,11 +1,12 @@
 import { byBytes, uniqueBy } from "../collections.js";
-import type { Diagnostic } from "../diagnostic.js";
+import { type Coverage, coverageOf } from "../coverage/report.js";
 import type { GraphNode } from "../graph/graph.js";
 import type { Use } from "../graph/uses.js";
-import { idKey, idOf, matchesPattern, type ObjectId } from "../names.js";
+import { type Located, located } from "../located.js";
+import { idOf, matchesPattern, type ObjectId } from "../names.js";
 import { type PinReport, pinReport } from "../pin/reports.js";
 import type { InputGraph } from "../pipeline.js";
-import { located } from "../check/report.js";
+import { unusedSources } from "./unused.js";
 
 export interface GraphUse extends PinReport {
   readonly source: ObjectId;
@@ -19,11 +20,7 @@ export interface GraphUse extends PinReport {
   readonly leftOut?: string;
 }
 
-export interface GraphObject extends ObjectId {
-  readonly file: string;
-  readonly line: number;
-  readonly target?: string;
-}
+export type GraphObject = Located;
 
 export interface GraphWorkload extends GraphObject {
   readonly uses: readonly GraphUse[];
@@ -31,13 +28,12 @@ export interface GraphWorkload extends GraphObject {
   readonly reason?: string;
 }
 
-export interface GraphReport {
+export interface GraphReport extends Coverage {
   readonly workloads: readonly GraphWorkload[];
   /** The workloads that are not stamped. */
   readonly leftOut: readonly GraphWorkload[];
-  /** The sources that no workload references. */
+  /** The sources that no workload or other object refers to. */
   readonly unused: readonly GraphObject[];
-  readonly diagnostics: readonly Diagnostic[];
 }
 
 function keysOf({ selection, state, source, view }: Use): string[] | null {
@@ -59,25 +55,21 @@ function describeUse(use: Use): GraphUse {
   };
 }
 
-function sourcesBehind({ id, source }: Use): ObjectId[] {
-  const ingredients = source?.producer ? (source.content()?.madeFrom ?? []) : [];
-  return [id, ...ingredients.map(({ kind, name }) => ({ kind, namespace: id.namespace, name }))];
-}
-
 /** With `source`, a `KIND/GLOB` pattern, only what concerns the sources that it matches. */
-export function graphReport({ nodes, sources, diagnostics }: InputGraph, source?: string): GraphReport {
+export function graphReport(graph: InputGraph, source?: string): GraphReport {
   const asked = (id: ObjectId): boolean => source === undefined || matchesPattern(source, id);
   const describe = ({ workload, uses, leftOut }: GraphNode): GraphWorkload => ({
     ...located(workload),
     ...(leftOut && { reason: leftOut.reason }),
     uses: uses.filter(({ id }) => asked(id)).map(describeUse),
   });
-  const all = nodes.map(describe).filter(({ uses }) => source === undefined || uses.length > 0);
-  const used = new Set(nodes.flatMap(({ uses }) => uses.flatMap(sourcesBehind)).map(idKey));
+  const all = graph.nodes.map(describe).filter(({ uses }) => source === undefined || uses.length > 0);
   return {
     workloads: all.filter(({ reason }) => !reason),
     leftOut: all.filter(({ reason }) => reason),
-    unused: sources.filter(({ id }) => asked(id) && !used.has(idKey(id))).map(located),
-    diagnostics,
+    unused: unusedSources(graph)
+      .filter(({ id }) => asked(id))
+      .map(located),
+    ...coverageOf(graph),
   };
 }

@@ -22,6 +22,8 @@ export interface PodDeclaration {
   readonly podAnnotations?: string;
   /** The pods exist if this field is set, and is not empty or false. The default is the pod spec. */
   readonly presentIf?: string;
+  /** This entry does not apply if one of these fields is set, and is not false. */
+  readonly absentIf?: readonly string[];
   /** More pod specs whose sources are stamped in the same annotations. */
   readonly morePodSpecs?: readonly string[];
   /** More maps that have `env`, `envFrom` or `volumeMounts`. */

@@ -23,6 +23,7 @@ function locate(pod: PodRow, annotations: Path, object: Fields): PodLocation | u
   // A template with no pod spec is a fragment, such as a patch, whose stamps are not ours to remove.
   const signs = (pod.presentIf ? places(pod.presentIf) : specs).map((path) => valueAt(object, path));
   if (signs.every((value) => isEmpty(value) || value === false)) return undefined;
+  if (pod.absentIf.flatMap(places).some((path) => (valueAt(object, path) ?? false) !== false)) return undefined;
   const names = (field: NamePaths): NamePaths[] =>
     places(field.name).map((name) => ({ ...field, name, key: field.key && alongside(field.key, field.name, name) }));
   return {

@@ -32,6 +32,7 @@ export interface SourcePaths {
 
 export interface PodRow extends PodPaths, SourcePaths {
   readonly presentIf?: Path;
+  readonly absentIf: readonly Path[];
 }
 
 export interface Kind extends KindNames, Pick<CustomKind, "versions" | "podsThrough" | "runsToCompletion"> {
@@ -71,6 +72,7 @@ function podRowOf(pod: PodDeclaration): PodRow[] {
       annotations: parsePattern(podAnnotations),
       template: template ? parsePattern(template) : undefined,
       presentIf: pod.presentIf ? parsePattern(pod.presentIf) : undefined,
+      absentIf: patterns(pod.absentIf),
       specs: [spec, ...patterns(pod.morePodSpecs)],
       containers: [...(template ? [] : [spec]), ...patterns(pod.containers)],
       envLists: patterns(pod.envLists),

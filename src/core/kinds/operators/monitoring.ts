@@ -101,7 +101,7 @@ export const MONITORING_KINDS: readonly OperatorKind[] = [
     versions: ["v1beta1"],
     repository: "grafana/grafana-operator",
     file: "controllers/reconcilers/grafana/deployment_reconciler.go",
-    onChange: ROLLS,
+    onChange: `${ROLLS}; from v5.23 the operator follows all but projected and CSI volumes by itself`,
     pods: [{ template: "spec.deployment.spec.template", presentIf: "spec" }],
     holds: [paused("spec.suspend"), paused("spec.deployment.spec.paused")],
   },

@@ -20,6 +20,9 @@ const single = component("spec");
 /** A config reloader beside the program watches `spec.configMaps`. */
 const reloadsConfigMaps = { ...single, configMapLists: [] };
 
+/** A VMAlert has a config reloader only if it selects VMRules. */
+const SELECTS_RULES = ["spec.selectAllByDefault", "spec.ruleSelector", "spec.ruleNamespaceSelector"];
+
 function cluster(...components: string[]): PodDeclaration[] {
   const balancer = { ...component("spec.requestsLoadBalancer.spec"), secretLists: [], configMapLists: [] };
   return [...components.map((name) => component(`spec.${name}`)), balancer];
@@ -43,12 +46,13 @@ function row(kind: string, version: string, file: string, pods: readonly PodDecl
 export const VICTORIA_METRICS_KINDS: readonly OperatorKind[] = [
   // An agent that only ingests may have no config reloader.
   row("VMAgent", "v1beta1", "vmagent.go", [reloadsConfigMaps, { ...single, presentIf: "spec.ingestOnlyMode" }]),
-  row("VMAlert", "v1beta1", "vmalert.go", [reloadsConfigMaps]),
-  row("VMAlertmanager", "v1beta1", "statefulset.go", [reloadsConfigMaps]),
+  row("VMAlert", "v1beta1", "vmalert.go", [reloadsConfigMaps, { ...single, absentIf: SELECTS_RULES }]),
+  // VMAlertmanager and VMAnomaly accept `extraEnvsFrom`, but do not hand it to the pods.
+  row("VMAlertmanager", "v1beta1", "statefulset.go", [{ ...reloadsConfigMaps, envFromLists: [] }]),
   row("VMAuth", "v1beta1", "vmauth.go"),
   row("VMSingle", "v1beta1", "vmsingle.go"),
   row("VMCluster", "v1beta1", "vmcluster.go", cluster("vminsert", "vmselect", "vmstorage")),
-  row("VMAnomaly", "v1", "statefulset.go"),
+  row("VMAnomaly", "v1", "statefulset.go", [{ ...single, envFromLists: [] }]),
   row("VLAgent", "v1", "vlagent.go"),
   row("VLSingle", "v1", "vlsingle.go"),
   row("VLCluster", "v1", "vlstorage.go", cluster("vlinsert", "vlselect", "vlstorage")),
