@@ -14,6 +14,8 @@ export interface Manifest {
   /** Where it is written. `path` leads to a List's item. A live object has no origin and no places. */
   readonly origin?: { readonly document: Document; readonly path: Path };
   readonly placeOf: (path: Path) => Place | undefined;
+  /** The field at `path` as a document of its own, where it can be edited alone. */
+  readonly sectionOf?: (path: Path) => Document | undefined;
 }
 
 export function liveManifest(value: Fields): Manifest {

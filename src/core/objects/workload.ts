@@ -1,3 +1,4 @@
+import type { Document } from "../documents/split.js";
 import type { Place } from "../input.js";
 import type { ObjectId } from "../names.js";
 import { type Fields, type Path } from "../value.js";
@@ -14,6 +15,8 @@ export interface PodTemplate {
   /** Those that bear on stamps, the stamps themselves included. */
   readonly annotations: Annotations;
   readonly references: readonly Reference[];
+  /** The map that holds the annotations, if it can be edited without parsing the rest of the workload. */
+  readonly metadataSection?: Document | undefined;
 }
 
 export interface Workload extends Pick<Manifest, "apiVersion" | "origin"> {
@@ -47,5 +50,6 @@ function readPod(manifest: Manifest, paths: PodLocation): PodTemplate {
     paths,
     annotations: readAnnotations(manifest, paths.annotations),
     references: readReferences(manifest, paths),
+    metadataSection: manifest.sectionOf?.(paths.annotations.slice(0, -1)),
   };
 }
