@@ -38,7 +38,7 @@ export class Cluster {
   /** The context's namespace. */
   readonly namespace: string;
   private readonly server: string;
-  private readonly timeout: number;
+  readonly timeout: number;
   private readonly limit = pLimit(MOST_AT_ONCE);
   private readonly closed = new AbortController();
   private readonly login: Login;
@@ -77,13 +77,7 @@ export class Cluster {
       try {
         return await this.attempts(call, deadline, stop.signal);
       } catch (error) {
-        if (error instanceof Failure) throw error;
-        if (stop.signal.aborted) {
-          const problem = `did not answer within ${formatDuration(this.timeout)}`;
-          throw this.failure(problem, "check the network, or raise --request-timeout", Outage);
-        }
-        const hint = "check that it runs, and the kubeconfig's context";
-        throw this.failure(`cannot be reached: ${reasonOf(error)}`, hint, isNetworkError(error) ? Outage : Failure);
+        throw this.explain(error, stop.signal.aborted);
       } finally {
         clearTimeout(timer);
         this.closed.signal.removeEventListener("abort", abort);
@@ -124,6 +118,17 @@ export class Cluster {
       message: `the cluster at ${this.server.replace(/\/\/[^/]*@/, "//")} ${problem}`,
       hint,
     });
+  }
+
+  /** For an error of the connection. */
+  explain(error: unknown, isTimeout = error instanceof Error && error.name === "AbortError"): Failure {
+    if (error instanceof Failure) return error;
+    if (isTimeout) {
+      const problem = `did not answer within ${formatDuration(this.timeout)}`;
+      return this.failure(problem, "check the network, or raise --request-timeout", Outage);
+    }
+    const hint = "check that it runs, and the kubeconfig's context";
+    return this.failure(`cannot be reached: ${reasonOf(error)}`, hint, isNetworkError(error) ? Outage : Failure);
   }
 
   /** For an answer that the caller has no use for. */

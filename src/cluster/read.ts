@@ -1,12 +1,14 @@
 import { getOrAdd } from "../core/collections.js";
 import type { Answer } from "../core/objects/live.js";
 import type { ObjectId } from "../core/names.js";
-import { type Fields, fieldsAt, listAt, textAt } from "../core/value.js";
+import { type Fields, fieldsAt, listAt, textAt, type Value } from "../core/value.js";
 import type { Cluster, Reply } from "./client.js";
 
 export interface ResourceType {
   readonly group: string;
   readonly kind: string;
+  /** Preferred to the cluster's other versions. */
+  readonly versions?: readonly string[] | undefined;
 }
 
 interface Endpoint {
@@ -49,21 +51,28 @@ export function builtInPath(group: string, { kind, namespace, name }: ObjectId):
   return pathTo(builtIn({ group, kind }), namespace, name);
 }
 
+/** It may select more pods than the workload's own selector does, and never fewer. */
+export function selectorOf(workload: Fields): string {
+  const labels = Object.entries(fieldsAt(workload, "spec", "selector", "matchLabels"));
+  return labels.map(([key, value]) => `${key}=${typeof value === "string" ? value : ""}`).join(",");
+}
+
 export class Reader {
   private readonly discovery = new Map<string, Promise<Fields>>();
 
   constructor(private readonly cluster: Cluster) {}
 
   /** The path of an object, or with no name of the list. Nothing if the cluster does not serve the kind. */
-  async pathOf(group: string, { kind, namespace, name }: ObjectId): Promise<string | undefined> {
-    const endpoint = await this.endpointOf({ group, kind });
+  async pathOf(type: ResourceType, { namespace, name }: Omit<ObjectId, "kind">): Promise<string | undefined> {
+    const endpoint = await this.endpointOf(type);
     return endpoint && pathTo(endpoint, namespace, name);
   }
 
-  async get(group: string, id: ObjectId): Promise<Answer<Fields>> {
+  /** `type` may be just the group. */
+  async get(type: ResourceType | string, id: ObjectId): Promise<Answer<Fields>> {
     // These would lead to another path, and nothing can have such a name.
     if ([id.namespace, id.name].some((part) => /^\.{0,2}$|[/%]/.test(part))) return "missing";
-    const path = await this.pathOf(group, id);
+    const path = await this.pathOf(typeof type === "string" ? { group: type, kind: id.kind } : type, id);
     if (!path) return "missing";
     const reply = await this.cluster.request({ path });
     return this.unusable(reply, `get ${id.kind} ${id.name}`) ?? reply.body;
@@ -72,6 +81,11 @@ export class Reader {
   /** An empty `namespace` is all of them. */
   list(type: ResourceType, namespace: string, options: ListOptions = {}): Promise<Answer<Listing>> {
     return this.listAs(type, namespace, options, (item) => item);
+  }
+
+  /** The version from which to watch a list, without reading the list. */
+  versionOf(type: ResourceType, namespace: string): Promise<Answer<Listing<null>>> {
+    return this.listAs(type, namespace, { metadataOnly: true, pageSize: 1, firstPageOnly: true }, () => null);
   }
 
   /** Holds only what `keep` makes of each item, and one page. */
@@ -115,9 +129,10 @@ export class Reader {
   }
 
   /** Asked first, because a kind that is not installed is also forbidden to a narrow Role. */
-  private async discover({ group, kind }: ResourceType): Promise<Endpoint | undefined> {
+  private async discover({ group, kind, versions = [] }: ResourceType): Promise<Endpoint | undefined> {
     const served = listAt(await this.document("/apis"), "groups").find((each) => textAt(each, "name") === group);
-    for (const version of listAt(served, "versions")) {
+    const isKnown = (each: Value): number => Number(versions.includes(textAt(each, "version") ?? ""));
+    for (const version of listAt(served, "versions").toSorted((a, b) => isKnown(b) - isKnown(a))) {
       const apiVersion = textAt(version, "groupVersion") ?? "";
       const resources = listAt(await this.document(`/apis/${apiVersion}`), "resources");
       const plural = resources

@@ -37,7 +37,7 @@ async function settled<T>(pending: ReadonlyMap<string, Promise<T>>): Promise<Map
   return new Map(await Promise.all([...pending].map(async ([key, value]) => [key, await value] as const)));
 }
 
-const OWNER_GROUPS = { ReplicaSet: "apps", ReplicationController: "" };
+export const OWNER_GROUPS = { ReplicaSet: "apps", ReplicationController: "" };
 
 async function readPods(reader: Reader, runners: readonly Workload[]): Promise<Snapshot["podsOf"]> {
   const lists = new Map<string, ReturnType<Reader["list"]>>();

@@ -4,9 +4,9 @@ import { handedBack, partitionOwners } from "../core/canary/ownership.js";
 import { isFound, podState, uidOf } from "../core/objects/live.js";
 import { fullName, type ObjectId } from "../core/names.js";
 import { STATEFUL_SET } from "../core/kinds/workloads.js";
-import { type Fields, fieldsAt, textAt } from "../core/value.js";
+import { type Fields, textAt } from "../core/value.js";
 import type { Cluster } from "./client.js";
-import { builtInPath, Reader } from "./read.js";
+import { builtInPath, Reader, selectorOf } from "./read.js";
 import { awaitChange } from "./watch.js";
 import { patch } from "./write.js";
 
@@ -17,11 +17,6 @@ export interface StatefulSetState {
   readonly observed: Observed;
   readonly pods: readonly Fields[];
   readonly podsVersion: string | undefined;
-}
-
-function selectorOf(statefulSet: Fields): string {
-  const labels = Object.entries(fieldsAt(statefulSet, "spec", "selector", "matchLabels"));
-  return labels.map(([key, value]) => `${key}=${typeof value === "string" ? value : ""}`).join(",");
 }
 
 export class LiveStatefulSet {

@@ -1,4 +1,4 @@
-import { createInterface } from "node:readline";
+import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Fields, fieldsAt, textAt, type Value } from "../core/value.js";
 import type { Call, Cluster } from "./client.js";
@@ -12,13 +12,30 @@ const LONGEST_WATCH = 30_000;
 // Keeps a watch that ends at once, as a forbidden one does, from becoming a busy loop.
 const PAUSE_AFTER_DROP = 1000;
 
+/** The events of a watch, one JSON object to a line. */
+export async function* eventsOf(response: IncomingMessage): AsyncGenerator<Value> {
+  let rest = "";
+  for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
+    const lines = chunk.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    for (const line of lines) yield parseEvent(line);
+  }
+}
+
+function parseEvent(line: string): Value {
+  try {
+    return JSON.parse(line) as Value;
+  } catch {
+    // The message of a JSON error quotes the text, which may hold a Secret's data.
+    throw new Error("a watch sent something that is not JSON");
+  }
+}
+
 async function follow(cluster: Cluster, { path, query, matters }: Watch, signal: AbortSignal): Promise<void> {
   try {
     const response = await cluster.open({ path, query: { ...query, watch: "true" } }, signal);
-    const events = createInterface({ input: response, signal }).on("error", () => undefined);
-    response.on("error", () => events.close());
-    for await (const line of events) {
-      const event = JSON.parse(line) as Value;
+    for await (const event of eventsOf(response)) {
       const type = textAt(event, "type");
       if (response.statusCode !== 200 || type === "ERROR") break;
       if (matters(fieldsAt(event, "object"), type === "DELETED")) return;

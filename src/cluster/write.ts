@@ -1,9 +1,11 @@
 // Every edit names only the fields meant, so that it cannot undo another writer's change.
 import { FIELD_MANAGER } from "../core/canary/ownership.js";
+import { type Diagnostic, Failure } from "../core/diagnostic.js";
 import { type ObjectId, shortName } from "../core/names.js";
+import { liveId } from "../core/objects/live.js";
 import type { Fields } from "../core/value.js";
 import type { Cluster, Reply } from "./client.js";
-import { builtInPath, metadataOnly } from "./read.js";
+import { builtInPath, metadataOnly, type Reader, type ResourceType } from "./read.js";
 
 function accepted(cluster: Cluster, reply: Reply, doing: string): boolean {
   if (reply.status < 300) return true;
@@ -24,6 +26,37 @@ export async function patch(cluster: Cluster, { group, id, type, body }: Patch):
   const query = { fieldManager: FIELD_MANAGER };
   const reply = await cluster.request({ method: "PATCH", path: builtInPath(group, id), query, headers, body });
   return accepted(cluster, reply, `patch ${shortName(id)}`) ? reply.body : undefined;
+}
+
+/** A merge patch of any kind, at the version that the cluster serves. Gives the new object. */
+export async function patchWorkload(
+  cluster: Cluster,
+  reader: Reader,
+  { row, id }: { row: ResourceType; id: ObjectId },
+  body: Fields,
+): Promise<Fields | "conflict"> {
+  const path = await reader.pathOf(row, id);
+  if (!path) return "conflict";
+  const headers = { "Content-Type": "application/merge-patch+json" };
+  const reply = await cluster.request({ method: "PATCH", path, query: { fieldManager: FIELD_MANAGER }, headers, body });
+  return accepted(cluster, reply, `patch ${shortName(id)}`) ? reply.body : "conflict";
+}
+
+/** An Event only tells of what was done, so a failure is a warning. */
+export async function createEvent(cluster: Cluster, event: Fields): Promise<Diagnostic[]> {
+  const { namespace } = liveId(event);
+  try {
+    const reply = await cluster.request({
+      method: "POST",
+      path: builtInPath("", { kind: "Event", namespace, name: "" }),
+      body: event,
+    });
+    accepted(cluster, reply, `create an Event in ${namespace}`);
+    return [];
+  } catch (error) {
+    if (error instanceof Failure) return [{ ...error.diagnostic, severity: "warning" }];
+    throw error;
+  }
 }
 
 /** A StatefulSet reuses names, so the uid spares the pod's successor. */

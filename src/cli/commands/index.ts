@@ -7,6 +7,7 @@ export const COMMANDS: CommandTable = {
   graph: async () => (await import("./graph.js")).graph,
   plan: async () => (await import("./plan.js")).plan,
   verify: async () => (await import("./verify.js")).verify,
+  sync: async () => (await import("./sync.js")).sync,
   rollout: async () => (await import("./rollout.js")).rollout,
   migrate: async () => (await import("./migrate.js")).migrate,
   prune: async () => (await import("./prune.js")).prune,

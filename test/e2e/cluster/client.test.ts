@@ -170,6 +170,7 @@ describe("through a proxy", () => {
     const http = () =>
       createServer().on("connect", ({ url, headers }, socket) => {
         asked.push(url);
+        socket.on("error", () => undefined);
         const isKnown = headers["proxy-authorization"] === `Basic ${btoa("jo:p@ss")}`;
         socket.write(`HTTP/1.1 ${isKnown ? 200 : 407} X\r\n\r\n`);
         if (isKnown) join(socket);

@@ -1,0 +1,85 @@
+import { type Address, serveMetrics } from "../../commands/sync-metrics.js";
+import { watch } from "../../commands/sync-watch.js";
+import { sync as runPass, type SyncOptions } from "../../commands/sync.js";
+import { Failure } from "../../core/diagnostic.js";
+import { mergeSettings, type Settings } from "../../core/settings.js";
+import { hasError, type LogEntry, logEntriesOf, type WatchStatus } from "../../core/sync/report.js";
+import { logLine, syncSummary, syncText } from "../../formats/sync.js";
+import { handleInterrupt } from "../../system/signals.js";
+import type { Command } from "../command.js";
+import { BadValue, countFlag, durationFlag, flag } from "../flags.js";
+import { present } from "../present.js";
+
+const DEFAULTS = { settle: 10_000, maxRolling: 5 };
+
+interface SyncFlags extends Partial<SyncOptions> {
+  readonly watch?: boolean;
+  readonly metricsAddress?: Address;
+  readonly logFormat?: string;
+}
+
+function parseAddress(text: string): Address {
+  const [, host, port] = /^\[(.+)\]:(\d+)$/.exec(text) ?? /^([^:]*):(\d+)$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65535) throw new BadValue("Write it as in 127.0.0.1:9090 or :9090.");
+  return { host: host || undefined, port: Number(port) };
+}
+
+async function watchUntilSignal(settings: Settings, flags: SyncFlags, log: (entry: LogEntry) => void): Promise<void> {
+  const stop = new AbortController();
+  let status: (() => WatchStatus) | undefined;
+  const server = flags.metricsAddress && (await serveMetrics(flags.metricsAddress, () => status?.()));
+  const cancel = handleInterrupt(() => stop.abort());
+  try {
+    if (server) log({ note: `serving /metrics and /healthz at ${server.url}` });
+    await watch(settings, { ...DEFAULTS, ...flags, stop: stop.signal, log, onStart: (ask) => (status = ask) });
+    log({ note: "stopped" });
+  } finally {
+    cancel();
+    server?.close();
+  }
+}
+
+export const sync: Command<SyncFlags> = {
+  summary: "restart the workloads whose ConfigMaps or Secrets changed in the cluster",
+  flags: [
+    flag("--watch", "keep running, and act on each change"),
+    flag("--all", "take every workload, and not only those that carry a stamp or ask", { conflicts: ["optIn"] }),
+    durationFlag("--settle <duration>", "how old a change must be before it restarts anything (default: 10s)"),
+    countFlag("--max-rolling <n>", "how many restarts may be unfinished at a time (default: 5)"),
+    flag("--dry-run", "show what would be restarted, and write nothing"),
+    flag("--log-format <format>", "print a line with the time for each event, as --watch does", {
+      choices: ["text", "json"],
+    }),
+    flag("--metrics-address <host:port>", "with --watch, serve /metrics and /healthz here", { parse: parseAddress }),
+  ],
+  groups: ["scope", "policy", "connection", "output"],
+  formats: ["text", "json"],
+  examples: ["rollstamp sync -n shop --dry-run", "rollstamp sync --watch -A --metrics-address :9090"],
+  async run(options, flags, progress) {
+    const settings = mergeSettings(options.project.config, options.settings);
+    const format = flags.logFormat ?? flags.format ?? "text";
+    const log = (entry: LogEntry): void => {
+      const isHidden = flags.quiet && ("note" in entry || ("diagnostic" in entry && !hasError([entry.diagnostic])));
+      if (!isHidden) progress.line(logLine(entry, format, Date.now()), true);
+    };
+    if (flags.watch) {
+      await watchUntilSignal(settings, flags, log);
+      return { output: "", diagnostics: [], status: 0 };
+    }
+    if (flags.metricsAddress) {
+      throw new Failure("usage", { message: "--metrics-address needs --watch", hint: "add --watch, or leave it out" });
+    }
+
+    const report = await runPass(settings, { ...DEFAULTS, ...flags });
+    const failed = hasError(report.diagnostics);
+    if (flags.logFormat && !flags.format) {
+      for (const entry of [...logEntriesOf(report), { note: syncSummary(report) }]) log(entry);
+      return {
+        output: "",
+        diagnostics: [],
+        status: failed || (options.strict && report.diagnostics.length > 0) ? 1 : 0,
+      };
+    }
+    return { ...present({ report, failed, text: () => syncText(report) }, flags.format), diagnosticsAreFatal: failed };
+  },
+};

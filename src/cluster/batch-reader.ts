@@ -1,0 +1,70 @@
+// The reads for one batch of workloads that `sync` judges. Each thing is read once, and dropped with the batch.
+import { getOrAdd } from "../core/collections.js";
+import type { Wanted } from "../core/graph/resolve.js";
+import { idKey, type SourceKind } from "../core/names.js";
+import { type Answer, isFound, liveId, uidOf } from "../core/objects/live.js";
+import type { Workload } from "../core/objects/workload.js";
+import type { TimedSource } from "../core/sync/observe.js";
+import { lastWriteOf, podOutline } from "../core/sync/times.js";
+import { type Fields, fieldsAt } from "../core/value.js";
+import { podsByOwner } from "../core/verify/pods.js";
+import { readLiveSource } from "../core/verify/sources.js";
+import { type Reader, selectorOf } from "./read.js";
+import { OWNER_GROUPS } from "./snapshot.js";
+
+// Metadata can be large too: `kubectl apply` leaves a copy of the data in an annotation.
+const NAMES_PER_PAGE = 20;
+const PODS_PER_PAGE = 100;
+
+type PodIndex = Map<string | undefined, Fields[]>;
+
+function ownerOutline(owner: Fields): Fields {
+  const { uid = "", ownerReferences = [] } = fieldsAt(owner, "metadata");
+  return { metadata: { uid, ownerReferences } };
+}
+
+export class BatchReader {
+  private readonly sources = new Map<string, Promise<Answer<TimedSource>>>();
+  private readonly names = new Map<string, Promise<Answer<readonly string[]>>>();
+  private readonly pods = new Map<string, Promise<Answer<PodIndex>>>();
+
+  /** For a few workloads, listing the pods of each costs less than listing those of the namespace. */
+  constructor(
+    private readonly reader: Reader,
+    private readonly usesSelectors: boolean,
+  ) {}
+
+  source(wanted: Wanted): Promise<Answer<TimedSource>> {
+    return getOrAdd(this.sources, idKey(wanted), async () => {
+      const object = await this.reader.get("", wanted);
+      if (!isFound(object)) return object;
+      const source = readLiveSource(object)?.source;
+      return source ? { source, lastWrite: lastWriteOf(object) } : "missing";
+    });
+  }
+
+  namesOf(kind: SourceKind, namespace: string): Promise<Answer<readonly string[]>> {
+    return getOrAdd(this.names, `${kind} ${namespace}`, async () => {
+      const options = { metadataOnly: true, pageSize: NAMES_PER_PAGE };
+      const listing = await this.reader.listAs({ group: "", kind }, namespace, options, (item) => liveId(item).name);
+      return isFound(listing) ? listing.items : listing;
+    });
+  }
+
+  /** `missing` for a kind that does not own its pods. */
+  async podsOf({ id: { namespace }, row, value }: Workload): Promise<Answer<readonly Fields[]>> {
+    const through = row.podsThrough;
+    if (through === undefined) return "missing";
+    const options = { labelSelector: this.usesSelectors ? selectorOf(value) : "", pageSize: PODS_PER_PAGE };
+    const index = await getOrAdd(this.pods, `${namespace} ${through} ${options.labelSelector}`, async () => {
+      // Pods first: an owner is older than its pods, so none is then missed.
+      const pods = await this.reader.listAs({ group: "", kind: "Pod" }, namespace, options, podOutline);
+      if (!isFound(pods)) return pods;
+      if (!through) return podsByOwner(pods.items, []);
+      const type = { group: OWNER_GROUPS[through], kind: through };
+      const owners = await this.reader.listAs(type, namespace, { ...options, metadataOnly: true }, ownerOutline);
+      return isFound(owners) ? podsByOwner(pods.items, owners.items) : owners;
+    });
+    return isFound(index) ? (index.get(uidOf(value)) ?? []) : index;
+  }
+}

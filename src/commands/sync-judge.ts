@@ -1,0 +1,110 @@
+// Reads what the rule of `sync` needs for one workload, and applies the rule.
+import type { BatchReader } from "../cluster/batch-reader.js";
+import { uniqueBy } from "../core/collections.js";
+import { type Diagnostic, errorDiagnostic, warning } from "../core/diagnostic.js";
+import type { Wanted } from "../core/graph/resolve.js";
+import { fullName, idKey, parseSourceName } from "../core/names.js";
+import { isFound } from "../core/objects/live.js";
+import { decide, type Decision, type ObservedSource } from "../core/sync/decide.js";
+import { observe } from "../core/sync/observe.js";
+import { nextRecord, patchFor } from "../core/sync/patch.js";
+import { readRecord, SEEN, type SyncRecord } from "../core/sync/record.js";
+import { namedSource, namePatterns, nodeOf, type Served, sourcesToRead, stampedNames } from "../core/sync/scope.js";
+import { podStarts } from "../core/sync/times.js";
+import type { Settings } from "../core/settings.js";
+import type { Fields } from "../core/value.js";
+
+export interface Judging {
+  readonly settings: Settings;
+  readonly settle: number;
+  readonly reader: BatchReader;
+  readonly now: () => number;
+  /** When `--watch` first saw each source as it is now. */
+  readonly notice?: ((sources: readonly ObservedSource[]) => ObservedSource[]) | undefined;
+}
+
+export interface Judgement {
+  readonly decision: Decision;
+  /** Absent if there is nothing to write. */
+  readonly patch: Fields | undefined;
+  /** The sources that it depends on, whether they exist or not. */
+  readonly reads: readonly Wanted[];
+  /** The record was made with another secret key. */
+  readonly hasNewKey: boolean;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** The names that Reloader's patterns may match. Without the right to list, those that are already known. */
+async function candidates(
+  target: Served,
+  record: SyncRecord | undefined,
+  reader: BatchReader,
+  diagnostics: Diagnostic[],
+): Promise<Wanted[]> {
+  const { id } = target.workload;
+  const lists = uniqueBy(namePatterns(target), ({ kind }) => kind).map(async ({ kind, pattern }) => {
+    const names = await reader.namesOf(kind, id.namespace);
+    if (isFound(names)) return names.map((name) => ({ kind, name }));
+    const message = `the pattern ${pattern} of ${fullName(id)} is matched only against the sources that it has used, as this account may not list ${kind}s`;
+    diagnostics.push(warning("not-examined", { message, hint: "grant that, or write the names out" }));
+    const recorded = [...(record?.sources.keys() ?? [])].flatMap(
+      (name) => parseSourceName(name.split(" ")[0] ?? "") ?? [],
+    );
+    const referenced = target.workload.pods.flatMap(({ references }) => references.map(({ source }) => source));
+    return [...recorded, ...referenced, ...stampedNames(target)].filter(
+      (each) => each.kind === kind && !each.namespace,
+    );
+  });
+  const named = (await Promise.all(lists)).flat();
+  return uniqueBy(
+    named.map(({ kind, name }) => ({ kind, name, namespace: id.namespace })),
+    idKey,
+  );
+}
+
+export async function judge(target: Served, { settings, settle, reader, now, notice }: Judging): Promise<Judgement> {
+  const { workload, runner } = target;
+  const diagnostics: Diagnostic[] = [];
+  const record = readRecord(workload);
+  if (!record && SEEN in workload.annotations) {
+    const message = `${SEEN} on ${fullName(workload.id)} cannot be read, so its sources are recorded afresh`;
+    diagnostics.push(warning("bad-annotation", { message, hint: "restart it if one of them has changed meanwhile" }));
+  }
+
+  const names = await candidates(target, record, reader, diagnostics);
+  const reads = sourcesToRead(nodeOf(target, names.map(namedSource), settings), target, settings);
+  const answers = new Map(await Promise.all(reads.map(async (id) => [idKey(id), await reader.source(id)] as const)));
+  // A source that may not be read keeps its place, so that its record is kept.
+  const sources = reads.flatMap((id) => {
+    const answer = answers.get(idKey(id));
+    return isFound(answer) ? answer.source : answer === "forbidden" ? namedSource(id) : [];
+  });
+  const node = nodeOf(target, sources, settings);
+  const seen = observe({ target, node, record, settings, read: (id) => answers.get(idKey(id)) });
+  diagnostics.push(...seen.diagnostics);
+
+  const observed = { ...seen.observed, sources: notice?.(seen.observed.sources) ?? seen.observed.sources };
+  let decision = decide(observed, settle, now());
+  // Pods can only spare a restart, so they are not read until there is one to spare.
+  const pods = decision.action === "none" ? undefined : await reader.podsOf(runner);
+  if (isFound(pods)) decision = decide({ ...observed, pods: podStarts(pods) }, settle, now());
+  if (pods === "forbidden") {
+    const message = `this account may not list the pods of ${runner.id.namespace} and their owners`;
+    diagnostics.push(
+      errorDiagnostic("cluster", { message, hint: "grant that, or pods that are up to date restart too" }),
+    );
+  }
+
+  const next = nextRecord(workload, record, decision, settings);
+  const hadSecrets = [...(record?.sources.keys() ?? [])].some(
+    (name) => name.startsWith("secret/") && next.sources.has(name),
+  );
+  const hasNewKey = hadSecrets && record?.key !== next.key;
+  if (hasNewKey && !next.key) {
+    const message = `the record of ${fullName(workload.id)} is keyed and no key is given, so it is made afresh without one`;
+    diagnostics.push(
+      warning("key-required", { message, hint: "give every run of sync the same ROLLSTAMP_SECRET_KEY" }),
+    );
+  }
+  return { decision, patch: patchFor(workload, next, decision, now()), reads, hasNewKey, diagnostics };
+}

@@ -1,0 +1,132 @@
+// The workloads of a cluster as last seen, and which of them are still rolling from a restart.
+import { unlessFailure } from "../diagnostic.js";
+import { holdOf } from "../graph/policy.js";
+import type { Kind } from "../kinds/workloads.js";
+import { idKey, type ObjectId } from "../names.js";
+import { liveId, uidOf } from "../objects/live.js";
+import { groupOf, liveManifest } from "../objects/manifest.js";
+import { readWorkload, type Workload } from "../objects/workload.js";
+import { type Fields, fieldsAt, textAt, type Value } from "../value.js";
+import { generationOf, hasRolledOut, type RolloutStatus, rolloutStatus, templatesDigest } from "./progress.js";
+import { readRecord, SEEN, shortDigest } from "./record.js";
+
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+export interface Member {
+  readonly key: string;
+  readonly id: ObjectId;
+  readonly row: Kind;
+  /** The object as JSON, which takes a fraction of the memory. */
+  readonly json: string;
+  readonly resourceVersion: number;
+  /** Moves with all that the rule reads, and not with each write of the status. */
+  readonly fingerprint: string;
+  readonly status?: RolloutStatus;
+  readonly isHeld: boolean;
+  /** The generation of its last restart, unless a deploy has replaced that template. */
+  readonly restartedAs?: number;
+  /** The key of the workload whose template it borrows. */
+  readonly lender?: string;
+}
+
+export function memberKey(group: string, id: ObjectId): string {
+  return `${idKey(id)}/${group}`;
+}
+
+export function workloadOf({ json, row }: Member): Workload {
+  return readWorkload(liveManifest(JSON.parse(json) as Fields), row, "");
+}
+
+/** For a dry run, which goes on as if it had written its records. */
+export function withRecord(workload: Workload, record: string | undefined): Workload {
+  return record === undefined ? workload : { ...workload, annotations: { ...workload.annotations, [SEEN]: record } };
+}
+
+function lenderOf({ row, value, id }: Workload): string | undefined {
+  const ref = row.templateRef && fieldsAt(value, ...row.templateRef);
+  const [kind, name] = [textAt(ref, "kind"), textAt(ref, "name")];
+  const group = groupOf(textAt(ref, "apiVersion") ?? "apps/v1");
+  return kind && name ? memberKey(group, { kind, namespace: id.namespace, name }) : undefined;
+}
+
+function without(fields: Fields, key: string): Record<string, Value> {
+  return Object.fromEntries(Object.entries(fields).filter(([name]) => name !== key));
+}
+
+export function memberOf(row: Kind, object: Fields): Member {
+  const id = liveId(object);
+  const annotations = without(fieldsAt(object, "metadata", "annotations"), LAST_APPLIED);
+  const value = { ...object, metadata: { ...without(fieldsAt(object, "metadata"), "managedFields"), annotations } };
+  // An object that cannot be read is reported when it is judged.
+  const workload = unlessFailure(() => readWorkload(liveManifest(value), row, ""));
+  const restart = workload && unlessFailure(() => readRecord(workload))?.restart;
+  const status = workload && rolloutStatus(workload);
+  const generation = generationOf({ value });
+  const isSettled = status && hasRolledOut(status, generation);
+  return {
+    key: memberKey(row.group, id),
+    id,
+    row,
+    json: JSON.stringify(value),
+    resourceVersion: Number(textAt(object, "metadata", "resourceVersion")),
+    fingerprint: `${uidOf(object)} ${generation} ${isSettled} ${shortDigest(JSON.stringify(annotations))}`,
+    status,
+    isHeld: workload !== undefined && holdOf(workload) !== undefined,
+    restartedAs: restart && restart.templates === templatesDigest(workload) ? restart.generation : undefined,
+    lender: workload && lenderOf(workload),
+  };
+}
+
+export class Fleet {
+  private readonly members = new Map<string, Member>();
+  private readonly borrowers = new Map<string, string>();
+
+  get(key: string): Member | undefined {
+    return this.members.get(key);
+  }
+
+  all(): Member[] {
+    return [...this.members.values()];
+  }
+
+  /** Gives the keys of the workloads that must be judged again. */
+  set(member: Member): string[] {
+    const old = this.members.get(member.key);
+    this.delete(member.key);
+    this.members.set(member.key, member);
+    if (member.lender) this.borrowers.set(member.lender, member.key);
+    if (old?.fingerprint === member.fingerprint) return [];
+    return [member.key, member.lender, old?.lender].filter((key) => key !== undefined);
+  }
+
+  /** A watch and the answers to requests overtake each other. */
+  isOutdated({ key, resourceVersion }: Member): boolean {
+    return resourceVersion < (this.members.get(key)?.resourceVersion ?? 0);
+  }
+
+  /** For the answer to a request, which must not bring back a workload that has been deleted since. */
+  refresh(member: Member): void {
+    if (this.members.has(member.key) && !this.isOutdated(member)) this.set(member);
+  }
+
+  delete(key: string): void {
+    const lender = this.members.get(key)?.lender;
+    if (lender && this.borrowers.get(lender) === key) this.borrowers.delete(lender);
+    this.members.delete(key);
+  }
+
+  runnerOf(member: Member): Member {
+    return this.members.get(this.borrowers.get(member.key) ?? "") ?? member;
+  }
+
+  /** The keys of the workloads whose last restart is unfinished. */
+  rolling(): Set<string> {
+    const keys = new Set<string>();
+    for (const member of this.members.values()) {
+      if (member.restartedAs === undefined) continue;
+      const { status, isHeld } = this.runnerOf(member);
+      if (status && !isHeld && !hasRolledOut(status, member.restartedAs)) keys.add(member.key);
+    }
+    return keys;
+  }
+}

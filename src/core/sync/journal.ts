@@ -1,0 +1,73 @@
+// What `--watch` tells of its work: log entries, of which none is repeated, and counts for the metrics.
+import { getOrAdd } from "../collections.js";
+import type { Diagnostic } from "../diagnostic.js";
+import { hasError, type LogEntry, type SyncResult, type WatchStatus } from "./report.js";
+
+export class Journal {
+  /** For each workload that is served: whether it waits, and what was logged of it last. */
+  private readonly served = new Map<string, { readonly isWaiting: boolean; readonly told: readonly string[] }>();
+  private readonly restarts = new Map<string, { kind: string; namespace: string; count: number }>();
+  /** The last fault of each watch that is down. */
+  private readonly broken = new Map<string, string>();
+  private errors = 0;
+  private isReady = false;
+  private lastOutage = "";
+
+  constructor(
+    private readonly log: (entry: LogEntry) => void,
+    private readonly dryRun: boolean,
+  ) {}
+
+  status(rolling: number): WatchStatus {
+    return {
+      isHealthy: this.isReady && this.broken.size === 0,
+      workloads: this.served.size,
+      waiting: [...this.served.values()].filter(({ isWaiting }) => isWaiting).length,
+      rolling,
+      brokenWatches: this.broken.size,
+      errors: this.errors,
+      restarts: [...this.restarts.values()],
+    };
+  }
+
+  /** Every workload has been judged once. */
+  ready(listed: number): void {
+    if (!this.isReady) this.log({ note: `watching ${this.served.size} of ${listed} workloads` });
+    this.isReady = true;
+  }
+
+  cannotStart(diagnostic: Diagnostic): void {
+    this.errors++;
+    if (this.lastOutage !== diagnostic.message) this.log({ diagnostic });
+    this.lastOutage = diagnostic.message;
+  }
+
+  /** With no fault, the watch is open. */
+  watchChanged(what: string, fault: Diagnostic | undefined): void {
+    if (fault) {
+      this.errors++;
+      if (![...this.broken.values()].includes(fault.message)) this.log({ diagnostic: fault });
+      this.broken.set(what, fault.message);
+    } else if (this.broken.delete(what) && this.broken.size === 0) this.log({ note: "all watches are open again" });
+  }
+
+  judged(key: string, result: SyncResult): void {
+    const { outcome, workload, diagnostics } = result;
+    const { kind, namespace, reason = "" } = workload;
+    const told = this.served.get(key)?.told ?? [];
+    this.served.set(key, {
+      isWaiting: outcome === "waiting",
+      told: [reason, ...diagnostics.map(({ message }) => message)],
+    });
+    if (hasError(diagnostics)) this.errors++;
+    for (const diagnostic of diagnostics) if (!told.includes(diagnostic.message)) this.log({ diagnostic });
+    const isRestart = outcome === "restarted" || outcome === "held";
+    if (isRestart || (outcome === "waiting" && !told.includes(reason))) this.log({ result, dryRun: this.dryRun });
+    if (isRestart && !this.dryRun)
+      getOrAdd(this.restarts, `${kind} ${namespace}`, () => ({ kind, namespace, count: 0 })).count++;
+  }
+
+  forget(key: string): void {
+    this.served.delete(key);
+  }
+}

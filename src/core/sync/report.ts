@@ -1,0 +1,77 @@
+import { type Diagnostic, distinct } from "../diagnostic.js";
+import type { ObjectId } from "../names.js";
+
+export interface SyncedWorkload extends ObjectId {
+  /** The sources whose views changed. */
+  readonly causes: readonly { readonly source: ObjectId }[];
+  /** Why it waits, or is held. */
+  readonly reason?: string;
+}
+
+/** What became of one workload. `held`: its template was changed, but its pods do not roll by themselves. */
+export interface SyncResult {
+  readonly workload: SyncedWorkload;
+  readonly outcome: "skipped" | "unchanged" | "recorded" | "waiting" | "restarted" | "held" | "failed";
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export interface SyncReport {
+  readonly restarted: readonly SyncedWorkload[];
+  readonly held: readonly SyncedWorkload[];
+  readonly waiting: readonly SyncedWorkload[];
+  /** Those whose record was written with no restart. */
+  readonly recorded: readonly ObjectId[];
+  readonly examined: { readonly workloads: number };
+  readonly dryRun: boolean;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export function syncReport(results: readonly SyncResult[], dryRun: boolean, more: readonly Diagnostic[]): SyncReport {
+  const withOutcome = (wanted: SyncResult["outcome"]): SyncedWorkload[] =>
+    results.filter(({ outcome }) => outcome === wanted).map(({ workload }) => workload);
+  return {
+    restarted: withOutcome("restarted"),
+    held: withOutcome("held"),
+    waiting: withOutcome("waiting"),
+    recorded: withOutcome("recorded").map(({ kind, namespace, name }) => ({ kind, namespace, name })),
+    examined: { workloads: results.filter(({ outcome }) => outcome !== "skipped").length },
+    dryRun,
+    diagnostics: distinct([...more, ...results.flatMap(({ diagnostics }) => diagnostics)]),
+  };
+}
+
+export function hasError(diagnostics: readonly Diagnostic[]): boolean {
+  return diagnostics.some(({ severity }) => severity === "error");
+}
+
+/** What `--watch` tells of itself. */
+export interface WatchStatus {
+  readonly isHealthy: boolean;
+  readonly workloads: number;
+  readonly waiting: number;
+  readonly rolling: number;
+  readonly brokenWatches: number;
+  readonly errors: number;
+  readonly restarts: readonly { readonly kind: string; readonly namespace: string; readonly count: number }[];
+}
+
+/** One line of the log of `--watch`. */
+export type LogEntry =
+  | { readonly result: SyncResult; readonly dryRun: boolean }
+  | { readonly diagnostic: Diagnostic }
+  | { readonly note: string };
+
+/** The workloads that a report names, each with what became of it. */
+export function listedResults(report: SyncReport): SyncResult[] {
+  return (["restarted", "held", "waiting"] as const).flatMap((outcome) =>
+    report[outcome].map((workload) => ({ workload, outcome, diagnostics: [] })),
+  );
+}
+
+export function logEntriesOf(report: SyncReport): LogEntry[] {
+  const { diagnostics, dryRun } = report;
+  return [
+    ...diagnostics.map((diagnostic) => ({ diagnostic })),
+    ...listedResults(report).map((result) => ({ result, dryRun })),
+  ];
+}

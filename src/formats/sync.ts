@@ -1,0 +1,70 @@
+// The report of `sync`, and the log and metrics of `sync --watch`.
+import { fullName, shortName } from "../core/names.js";
+import {
+  listedResults,
+  type LogEntry,
+  type SyncedWorkload,
+  type SyncReport,
+  type SyncResult,
+  type WatchStatus,
+} from "../core/sync/report.js";
+import { json } from "./json.js";
+import { counted, lines } from "./terminal.js";
+
+function workloadText(outcome: SyncResult["outcome"], workload: SyncedWorkload, dryRun: boolean): string {
+  const { namespace, causes, reason } = workload;
+  const sources = causes.map(({ source }) => (source.namespace === namespace ? shortName(source) : fullName(source)));
+  const verb = outcome === "restarted" && dryRun ? "would restart" : outcome;
+  return `${verb} ${fullName(workload)}: ${sources.join(", ")} changed${reason ? `, but ${reason}` : ""}`;
+}
+
+export function syncSummary({ restarted, held, waiting, recorded, examined, dryRun }: SyncReport): string {
+  const [toRestart, toRecord] = dryRun ? ["to restart", "to record"] : ["restarted", "recorded"];
+  const counts = `${restarted.length} ${toRestart}, ${held.length} held, ${waiting.length} waiting, ${recorded.length} ${toRecord}`;
+  return `Examined ${counted(examined.workloads, "workload")}: ${counts}.${dryRun ? " This dry run wrote nothing." : ""}`;
+}
+
+export function syncText(report: SyncReport): string {
+  const details = listedResults(report).map(({ outcome, workload }) => workloadText(outcome, workload, report.dryRun));
+  return lines([...details, syncSummary(report)]);
+}
+
+function logFields(entry: LogEntry): { level: string; message: string; [more: string]: unknown } {
+  if ("note" in entry) return { level: "info", message: entry.note };
+  if ("diagnostic" in entry) {
+    const { severity, code, message, hint } = entry.diagnostic;
+    return { level: severity, message, code, hint };
+  }
+  const { result, dryRun } = entry;
+  const message = workloadText(result.outcome, result.workload, dryRun);
+  return { level: "info", message, event: result.outcome, ...result.workload, dryRun };
+}
+
+/** One line, with no line feed. */
+export function logLine(entry: LogEntry, format: string, now: number): string {
+  const [time, fields] = [new Date(now).toISOString(), logFields(entry)];
+  if (format === "json") return json({ time, ...fields }, 0).trimEnd();
+  if (!("diagnostic" in entry)) return `${time} ${fields.message}`;
+  const { severity, code, message, hint } = entry.diagnostic;
+  return `${time} ${severity}[${code}]: ${message}; ${hint}`;
+}
+
+/** In Prometheus's text format. Kinds and namespaces are names, so they need no escaping. */
+export function metricsText(status: WatchStatus): string {
+  const metric = (name: string, help: string, samples: number | readonly string[]): string[] => [
+    `# HELP rollstamp_sync_${name} ${help}`,
+    `# TYPE rollstamp_sync_${name} ${name.endsWith("_total") ? "counter" : "gauge"}`,
+    ...(typeof samples === "number" ? [` ${samples}`] : samples).map((sample) => `rollstamp_sync_${name}${sample}`),
+  ];
+  const restarts = status.restarts.map(
+    ({ kind, namespace, count }) => `{kind="${kind}",namespace="${namespace}"} ${count}`,
+  );
+  return lines([
+    ...metric("restarts_total", "Restarts that this process made, held ones included.", restarts),
+    ...metric("errors_total", "Failed attempts to watch a list or to serve a workload.", status.errors),
+    ...metric("workloads", "Workloads that are followed.", status.workloads),
+    ...metric("waiting", "Workloads with a changed source that are not restarted yet.", status.waiting),
+    ...metric("rolling", "Restarts that are unfinished.", status.rolling),
+    ...metric("broken_watches", "Watches that are down.", status.brokenWatches),
+  ]);
+}
