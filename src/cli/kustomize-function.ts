@@ -1,5 +1,5 @@
 // Kustomize's function protocol: a ResourceList in, a ResourceList out. It passes no flag that says so.
-import type { DeployedTarget } from "../commands/load.js";
+import type { TargetGroup } from "../targets/load.js";
 import { stampTargetsMaybeLive, stampedStream, type StampOptions } from "../commands/stamp.js";
 import { type Diagnostic, Failure } from "../core/diagnostic.js";
 import { parse } from "../core/documents/parse.js";
@@ -67,18 +67,15 @@ function withResults(text: string, results: readonly Value[]): string {
 }
 
 /** Nothing is returned if the input is no ResourceList. */
-export async function runAsFunction(
-  [target]: readonly DeployedTarget[],
-  job: StampOptions,
-): Promise<Outcome | undefined> {
+export async function runAsFunction([target]: readonly TargetGroup[], job: StampOptions): Promise<Outcome | undefined> {
   const [input, secondInput] = target?.deployed ?? [];
   const [document, secondDocument] = input && !secondInput ? split(input) : [];
   if (!target || !document || secondDocument) return undefined;
   try {
     const given = await settingsIn(document);
     if (!given) return undefined;
-    const spec = { ...target.spec, settings: mergeSettings(target.spec.settings, given.settings) };
-    const { output, diagnostics } = stampedStream(await stampTargetsMaybeLive([{ ...target, spec }], job));
+    const settings = mergeSettings(target.settings, given.settings);
+    const { output, diagnostics } = stampedStream(await stampTargetsMaybeLive([{ ...target, settings }], job));
     if (diagnostics.length === 0) return { output, diagnostics, status: 0 };
     if (given.settings.strict ?? job.strict) return failed(diagnostics, 1);
     return {

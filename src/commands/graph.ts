@@ -1,25 +1,29 @@
+import { matchesNothing } from "../core/coverage/matches-nothing.js";
 import { joinCoverage } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
 import { isSourcePattern } from "../core/names.js";
-import { readGraph } from "../core/pipeline.js";
 import { type GraphReport, graphReport } from "../core/graph-report/report.js";
-import { loadTargets, inTarget, type CommandOptions } from "./load.js";
+import { graphOf } from "../targets/load.js";
+import { type CommandOptions, isPartial, loadTargets } from "./load.js";
 
-export async function graph(job: CommandOptions, source: string | undefined): Promise<GraphReport> {
+export async function graph(options: CommandOptions, source: string | undefined): Promise<GraphReport> {
   if (source !== undefined && !isSourcePattern(source)) {
     throw new Failure("usage", {
       message: `--source ${source} does not name a source`,
       hint: "write configmap/NAME or secret/NAME",
     });
   }
-  const reports = (await loadTargets(job)).map(({ deployed, spec }) => ({
-    spec,
-    ...graphReport(readGraph(deployed, spec.settings, { everyKind: true }), source),
-  }));
+  const graphs = (await loadTargets(options)).map((group) => {
+    const graph = graphOf(group, { everyKind: true });
+    return { ...graph, diagnostics: [...(group.diagnostics ?? []), ...graph.diagnostics] };
+  });
+  const reports = graphs.map((each) => graphReport(each, source));
+  const coverage = joinCoverage(reports);
   return {
-    workloads: reports.flatMap(({ workloads, spec }) => inTarget(workloads, spec)),
-    leftOut: reports.flatMap(({ leftOut, spec }) => inTarget(leftOut, spec)),
-    unused: reports.flatMap(({ unused, spec }) => inTarget(unused, spec)),
-    ...joinCoverage(reports),
+    workloads: reports.flatMap(({ workloads }) => workloads),
+    leftOut: reports.flatMap(({ leftOut }) => leftOut),
+    unused: reports.flatMap(({ unused }) => unused),
+    ...coverage,
+    diagnostics: [...coverage.diagnostics, ...matchesNothing(graphs, { partial: isPartial(options) })],
   };
 }

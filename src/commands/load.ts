@@ -1,48 +1,38 @@
-// Loads a command's targets and runs the core on each.
+// Loads a command's targets and runs the core on each group of them.
 import { type Diagnostic, distinct } from "../core/diagnostic.js";
-import { type StampedGraph, computeStamps, type PipelineOptions } from "../core/pipeline.js";
-import { type LoadedTarget, type Loading, loadTarget } from "../targets/load.js";
-import type { Input } from "../core/input.js";
-import { type Project, type Request, selectTargets, type TargetSpec } from "../targets/select.js";
+import { computeStamps, type PipelineOptions, type StampedGraph } from "../core/pipeline.js";
+import { allInOrder, loadTarget, pipelineOptions, type Run, type TargetGroup } from "../targets/load.js";
+import { selectTargets } from "../targets/select.js";
 
-export interface CommandOptions extends Request {
-  readonly project: Project;
-}
+export type CommandOptions = Run;
 
-export interface DeployedTarget extends LoadedTarget {
-  /** The manifests as a deploy would apply them: with a committed patch, if there is one. */
-  readonly deployed: readonly Input[];
-}
-
-export interface StampedTarget extends DeployedTarget {
+export interface StampedGroup extends TargetGroup {
   readonly analysis: StampedGraph;
 }
 
-export async function loadOne(spec: TargetSpec, loading: Loading): Promise<DeployedTarget> {
-  const target = await loadTarget(spec, loading);
-  return {
-    ...target,
-    deployed: target.patch ? (await import("./committed.js")).withCommittedPatch(target) : target.inputs,
-  };
+/** One group for each listed target, then one for each discovered cluster. */
+export async function loadTargets(options: CommandOptions): Promise<TargetGroup[]> {
+  const { listed, discover } = await selectTargets(options, options.project);
+  const groups = await allInOrder(listed.map((target) => loadTarget(target, options)));
+  return discover ? (await import("./load-discovered.js")).withDiscovered(groups, options, discover.names) : groups;
 }
 
-export async function loadTargets(job: CommandOptions): Promise<DeployedTarget[]> {
-  const targets: DeployedTarget[] = [];
-  for (const spec of selectTargets(job, job.project)) targets.push(await loadOne(spec, job));
-  return targets;
+export function stampGroup(group: TargetGroup, options: PipelineOptions = {}): StampedGroup {
+  const { deployed, settings, diagnostics = [] } = group;
+  const analysis = computeStamps(deployed, settings, { ...pipelineOptions(group), ...options });
+  return { ...group, analysis: { ...analysis, diagnostics: [...diagnostics, ...analysis.diagnostics] } };
 }
 
-export function stampTargets(targets: readonly DeployedTarget[], purpose: PipelineOptions = {}): StampedTarget[] {
-  return targets.map((target) => ({
-    ...target,
-    analysis: computeStamps(target.deployed, target.spec.settings, purpose),
-  }));
+export function stampTargets(groups: readonly TargetGroup[], options?: PipelineOptions): StampedGroup[] {
+  return groups.map((group) => stampGroup(group, options));
 }
 
-export function inTarget<T>(items: readonly T[], { name }: TargetSpec): T[] {
-  return items.map((item) => (name === undefined ? item : { ...item, target: name }));
+/** Whether the run leaves out some of what the config covers, so that a rule with no effect may have one elsewhere. */
+export function isPartial({ project: { config }, paths, kustomize, targetNames }: CommandOptions): boolean {
+  const hasTargets = Boolean(config.targets?.length) || config.discover === true;
+  return Boolean(targetNames?.length) || (hasTargets && (paths.length > 0 || kustomize !== undefined));
 }
 
-export function diagnosticsOf(parts: readonly { readonly diagnostics: readonly Diagnostic[] }[]): Diagnostic[] {
-  return distinct(parts.flatMap(({ diagnostics }) => diagnostics));
+export function diagnosticsOf(parts: readonly { readonly diagnostics?: readonly Diagnostic[] }[]): Diagnostic[] {
+  return distinct(parts.flatMap(({ diagnostics = [] }) => diagnostics));
 }

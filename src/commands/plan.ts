@@ -1,46 +1,92 @@
-import { type Coverage, joinCoverage } from "../core/coverage/report.js";
+import { joinCoverage } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
 import { type InputGraph, readGraph } from "../core/pipeline.js";
 import { type PlanReport, planReport } from "../core/plan/report.js";
-import { withBase } from "../targets/revision.js";
-import { isRendered, type Loading } from "../targets/load.js";
-import { selectTargets, type TargetSpec } from "../targets/select.js";
-import { loadOne, inTarget, type CommandOptions } from "./load.js";
+import { allInOrder, graphOf, loadTarget, poolOf, type TargetGroup } from "../targets/load.js";
+import { type Base, openBase } from "../targets/revision.js";
+import { commandLineTarget, selectTargets, workTree } from "../targets/select.js";
+import type { Target } from "../targets/target.js";
+import type { CommandOptions } from "./load.js";
 
-async function graphOf(spec: TargetSpec | undefined, loading: Loading): Promise<InputGraph> {
-  return spec ? readGraph((await loadOne(spec, loading)).deployed, spec.settings) : readGraph([], {});
-}
-
-export async function plan(job: CommandOptions, base: string): Promise<PlanReport> {
-  const targets = selectTargets(job, job.project);
-  const plans = await withBase(base, { request: job, project: job.project, targets }, async (then) => {
-    const graphAtBase = (spec: TargetSpec | undefined): Promise<InputGraph> =>
-      graphOf(spec, then.loading).catch((error: unknown) => {
-        throw error instanceof Failure ? atBase(error, base) : error;
-      });
-    const gone = then.targets.filter(({ name }) => !targets.some((today) => today.name === name));
-    const parts: (PlanReport & { spec: TargetSpec })[] = [];
-    for (const spec of targets) {
-      const [head, again] = await Promise.all([graphOf(spec, job), isRendered(spec) ? graphOf(spec, job) : undefined]);
-      const before = then.targets.find(({ name }) => name === spec.name);
-      parts.push({ spec, ...planReport({ base: await graphAtBase(before), head, again }) });
-    }
-    for (const spec of gone)
-      parts.push({ spec, ...planReport({ base: await graphAtBase(spec), head: readGraph([], {}) }), diagnostics: [] });
-    return parts;
-  });
-  const all = <K extends Exclude<keyof PlanReport, keyof Coverage>>(field: K): PlanReport[K][number][] =>
-    plans.flatMap((each) => inTarget<PlanReport[K][number]>(each[field], each.spec));
-  return {
-    restarts: all("restarts"),
-    unstable: all("unstable"),
-    created: all("created"),
-    deleted: all("deleted"),
-    ...joinCoverage(plans),
-  };
+interface Planning {
+  readonly options: CommandOptions;
+  readonly label: string;
+  readonly adapt?: (group: TargetGroup) => TargetGroup;
 }
 
 /** The place is in the old file, and must not pass for one in today's. */
-function atBase({ diagnostic: { code, message, hint, file, line } }: Failure, base: string): Failure {
-  return new Failure(code, { message: `at the base (${base}), ${file ? `${file}:${line}: ` : ""}${message}`, hint });
+function atBase(error: unknown, base: string): never {
+  if (!(error instanceof Failure)) throw error;
+  const { code, message, hint, file, line } = error.diagnostic;
+  throw new Failure(code, { message: `at the base (${base}), ${file ? `${file}:${line}: ` : ""}${message}`, hint });
+}
+
+const withBeside = (target: Target): Target[] => [target, ...(target.with ?? [])];
+
+/** Whether no input of a rendered target differs from the base, so that any difference in its render is chance. */
+async function isUntouched(now: Target, then: Target | undefined, options: CommandOptions): Promise<boolean> {
+  // A command may print what changes outside the repository, and a glob's files are not listed beforehand.
+  if (!then || [now, then].flatMap(withBeside).some(({ type }) => type === "command" || type === "files")) return false;
+  const [pool, { contentKey }] = await Promise.all([poolOf(options), import("../targets/discover/cluster-render.js")]);
+  const [first, second] = [now, then].map((target) =>
+    JSON.stringify([target.settings, ...withBeside(target).map((each) => contentKey(each, pool) ?? target === now)]),
+  );
+  return first === second;
+}
+
+async function planTarget(
+  now: Target | undefined,
+  then: Target | undefined,
+  { options, label, adapt = (group) => group }: Planning,
+): Promise<PlanReport> {
+  const graph = async (target: Target | undefined, isBase = false): Promise<InputGraph> =>
+    target
+      ? graphOf(adapt(await loadTarget(target, options, { atBase: isBase })))
+      : readGraph([], {}, { unexamined: [] });
+  const isRendered = now && withBeside(now).some(({ type }) => type !== "files");
+  const [head, base, again] = await allInOrder([
+    graph(now),
+    graph(then, true).catch((error: unknown) => atBase(error, label)),
+    ...(isRendered ? [graph(now)] : []),
+  ]);
+  const untouched = now !== undefined && (await isUntouched(now, then, options));
+  return planReport({ head: head as InputGraph, base: base as InputGraph, again, untouchedTargets: () => untouched });
+}
+
+function planListed(today: readonly Target[], base: Base, planning: Planning): Promise<PlanReport[]> {
+  const before = new Map(base.targets.map((target) => [target.name, target]));
+  const gone = base.targets.filter(({ name }) => !today.some((target) => target.name === name));
+  return allInOrder([
+    ...today.map((target) => planTarget(target, before.get(target.name), planning)),
+    ...gone.map((target) => planTarget(undefined, target, planning)),
+  ]);
+}
+
+async function planAll(options: CommandOptions, label: string): Promise<PlanReport[]> {
+  const { project } = options;
+  const { listed, discover } = await selectTargets(options, project);
+  const base = await openBase(label, options, listed).catch((error: unknown) =>
+    error instanceof Failure && error.diagnostic.file ? atBase(error, label) : Promise.reject(error as Error),
+  );
+  if (!discover) return planListed(listed, base, { options, label });
+
+  const isAskedFor = options.discover ?? project.config.discover ?? discover.names.length > 0;
+  const found = await (
+    await import("./plan-discovered.js")
+  ).planDiscovered({ options, base, names: discover.names, isAskedFor });
+  if (found) return [...(await planListed(listed, base, { options, label, adapt: found.adapt })), ...found.plans];
+  // With no deployer at either revision, the repository is one of plain manifests.
+  const whole = [commandLineTarget(options, project, workTree(options, project))];
+  return planListed(whole, await openBase(label, options, whole), { options, label });
+}
+
+export async function plan(options: CommandOptions, base: string): Promise<PlanReport> {
+  const plans = await planAll(options, base);
+  return {
+    restarts: plans.flatMap(({ restarts }) => restarts),
+    unstable: plans.flatMap(({ unstable }) => unstable),
+    created: plans.flatMap(({ created }) => created),
+    deleted: plans.flatMap(({ deleted }) => deleted),
+    ...joinCoverage(plans),
+  };
 }

@@ -8,7 +8,7 @@ import { type Diagnostic, Failure, warning } from "../core/diagnostic.js";
 import { parseDuration } from "../core/duration.js";
 import { fullName, idKey, type ObjectId } from "../core/names.js";
 import { STATEFUL_SET } from "../core/kinds/workloads.js";
-import { readGraph } from "../core/pipeline.js";
+import { graphOf } from "../targets/load.js";
 import type { Rollout, RolloutReport, RolloutStep } from "../core/canary/report.js";
 import { mergeSettings } from "../core/settings.js";
 import { wantsCanary } from "../core/stamps/canary-hold.js";
@@ -42,7 +42,7 @@ async function chooseStatefulSets(job: CommandOptions): Promise<{ ids: ObjectId[
   }
   const targets = await loadTargets(job);
   requireOneCluster(targets.flatMap(({ deployed }) => deployed));
-  const nodes = targets.flatMap(({ deployed, spec }) => readGraph(deployed, spec.settings).nodes);
+  const nodes = targets.flatMap((group) => graphOf(group).nodes);
   const ids = uniqueBy(
     nodes.filter(wantsCanary).map(({ workload }) => workload.id),
     idKey,

@@ -5,19 +5,20 @@ import { getSources } from "../cluster/snapshot.js";
 import { type Wanted, wantedIn } from "../core/graph/resolve.js";
 import { isFound } from "../core/objects/live.js";
 import { fullName, idKey } from "../core/names.js";
-import { type PipelineOptions, readGraph } from "../core/pipeline.js";
-import { stampTargets, type StampedTarget, type DeployedTarget } from "./load.js";
+import type { PipelineOptions } from "../core/pipeline.js";
+import { graphOf, type TargetGroup } from "../targets/load.js";
+import { type StampedGroup, stampTargets } from "./load.js";
 
 /** Builds the graph, fetches what it lacks, and runs the pipeline again: the core never calls out. */
 export function stampTargetsLive(
-  targets: readonly DeployedTarget[],
+  targets: readonly TargetGroup[],
   connection: Connection,
-  purpose: PipelineOptions,
-): Promise<StampedTarget[]> {
+  options: PipelineOptions,
+): Promise<StampedGroup[]> {
   return withCluster(connection, async (cluster) => {
     const inCluster = (wanted: Wanted): Wanted => ({ ...wanted, namespace: wanted.namespace || cluster.namespace });
     const lacking = targets
-      .flatMap(({ deployed, spec }) => readGraph(deployed, spec.settings).nodes)
+      .flatMap((group) => graphOf(group).nodes)
       .filter(({ leftOut }) => !leftOut)
       .flatMap(({ workload, uses }) =>
         uses
@@ -30,6 +31,6 @@ export function stampTargetsLive(
       throw cluster.failure(`forbids reading ${fullName(denied)}`, "grant get on it, or leave it out with --ignore");
     const fallback: PipelineOptions["fallback"] = (wanted) =>
       [fetched.get(idKey(inCluster(wanted)))].find(isFound)?.source;
-    return stampTargets(targets, { ...purpose, fallback });
+    return stampTargets(targets, { ...options, fallback });
   });
 }

@@ -1,30 +1,48 @@
 // `stamp --diff` and `stamp --patch`.
-import { editsOf } from "../core/pipeline.js";
-import { mergePatches } from "../core/edits/patches.js";
+import { findAsking } from "../core/coverage/find.js";
+import { matchesNothing } from "../core/coverage/matches-nothing.js";
+import { describeUnexamined, notExaminedWarnings } from "../core/coverage/report.js";
+import { type Diagnostic, distinct } from "../core/diagnostic.js";
+import type { WorkloadChanges } from "../core/edits/edit.js";
+import { fitsMergePatch, mergePatches } from "../core/edits/patches.js";
 import { secretRanges } from "../core/edits/secret-ranges.js";
-import type { Fields } from "../core/value.js";
+import { refusePins } from "../core/pin/pins.js";
+import { editsOf } from "../core/pipeline.js";
 import { unifiedDiff } from "../formats/diff.js";
 import { json } from "../formats/json.js";
 import { patchStream, postRenderers } from "../formats/patch.js";
-import { wantedPatches } from "./committed.js";
-import { diagnosticsOf, type StampedTarget } from "./load.js";
-import type { Printed } from "./stamp.js";
+import { changesToCommit } from "../targets/commit/carry-over.js";
+import { cannotPatch, IN_A_LIST } from "../targets/commit/patch-update.js";
+import type { StampedGroup } from "./load.js";
+import type { Printed } from "./stamp-stream.js";
 
-export function stampDiff(targets: readonly StampedTarget[]): Printed {
-  const diffs = targets.flatMap(({ analysis }) =>
+function diagnosticsFor(groups: readonly StampedGroup[], flag: "--diff" | "--patch"): Diagnostic[] {
+  const graphs = groups.map(({ analysis }) => analysis);
+  const unexamined = graphs.flatMap((graph) => [...(graph.options.unexamined ?? []), ...findAsking(graph)]);
+  return distinct([
+    ...graphs.flatMap((graph) => [...graph.diagnostics, ...refusePins(graph, flag)]),
+    ...notExaminedWarnings(unexamined.map(describeUnexamined)),
+    ...matchesNothing(graphs, { partial: true }),
+  ]);
+}
+
+export function stampDiff(groups: readonly StampedGroup[]): Printed {
+  const diffs = groups.flatMap(({ analysis }) =>
     [...editsOf(analysis)].map(([input, edits]) => unifiedDiff(input, edits, secretRanges(input))),
   );
-  return { output: diffs.join(""), diagnostics: diagnosticsOf(targets.map(({ analysis }) => analysis)) };
+  return { output: diffs.join(""), diagnostics: diagnosticsFor(groups, "--diff") };
 }
 
-function patchesOf(target: StampedTarget): Fields[] {
-  if (target.patch) return wantedPatches(target);
-  return mergePatches(target.analysis.stampings.map(({ node, changes }) => ({ workload: node.workload, changes })));
+function changesOf({ patch, inputs, analysis }: StampedGroup): WorkloadChanges[] {
+  if (patch) return changesToCommit(inputs, analysis);
+  return analysis.stampings.map(({ node, changes }) => ({ workload: node.workload, changes }));
 }
 
-export function stampPatches(targets: readonly StampedTarget[], format: string): Printed {
-  const patches = targets.flatMap(patchesOf);
-  const diagnostics = diagnosticsOf(targets.map(({ analysis }) => analysis));
+export function stampPatches(groups: readonly StampedGroup[], format: string): Printed {
+  const all = groups.flatMap(changesOf);
+  const patches = mergePatches(all.filter(({ changes }) => fitsMergePatch(changes)));
+  const unfit = all.filter(({ changes }) => !fitsMergePatch(changes)).map((each) => cannotPatch(each, IN_A_LIST));
+  const diagnostics = [...diagnosticsFor(groups, "--patch"), ...unfit];
   if (format === "json") return { output: json({ patches, diagnostics }), diagnostics };
   return { output: format === "flux" ? postRenderers(patches) : patchStream(patches), diagnostics };
 }

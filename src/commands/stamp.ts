@@ -1,55 +1,55 @@
-import { Failure } from "../core/diagnostic.js";
-import { splice } from "../core/edits/splice.js";
-import { editsOf, type PipelineOptions } from "../core/pipeline.js";
-import { type CheckReport } from "../core/check/report.js";
 import type { Connection } from "../cluster/kubeconfig.js";
-import { isRendered } from "../targets/load.js";
-import type { Replacement } from "../system/write.js";
-import { checkTarget, joinChecks } from "./check.js";
-import { stampTargets, type StampedTarget, loadTargets, type DeployedTarget, type CommandOptions } from "./load.js";
+import type { CheckReport } from "../core/check/report.js";
+import { Failure } from "../core/diagnostic.js";
+import { refusePins } from "../core/pin/pins.js";
+import type { PipelineOptions } from "../core/pipeline.js";
+import type { TargetGroup } from "../targets/load.js";
+import type { Checked } from "./checked.js";
+import { type CommandOptions, stampGroup, type StampedGroup, stampTargets } from "./load.js";
+
+export { stampedStream } from "./stamp-stream.js";
 
 export interface StampOptions extends CommandOptions {
   /** Take the sources that the input lacks from this cluster. */
   readonly live?: Connection | undefined;
 }
 
-export { type Printed, stampedStream } from "./stamp-stream.js";
-
 export async function stampTargetsMaybeLive(
-  targets: readonly DeployedTarget[],
+  groups: readonly TargetGroup[],
   { live }: StampOptions,
-  purpose: PipelineOptions = {},
-): Promise<StampedTarget[]> {
+  options: PipelineOptions = {},
+): Promise<StampedGroup[]> {
   return live
-    ? (await import("./stamp-live.js")).stampTargetsLive(targets, live, purpose)
-    : stampTargets(targets, purpose);
+    ? (await import("./stamp-live.js")).stampTargetsLive(groups, live, options)
+    : stampTargets(groups, options);
 }
 
 export interface Written extends CheckReport {
   readonly files: readonly string[];
 }
 
-function replacementsOf({ inputs, analysis }: StampedTarget): Replacement[] {
-  const edits = editsOf(analysis);
-  return inputs.flatMap((input) => {
-    const { name, path, text, encode } = input;
-    const own = edits.get(input);
-    return own && path ? { name, path, before: encode(text), after: encode(splice(text, own)) } : [];
-  });
+/** The edits that `--write` would make. */
+export async function findEdits(options: StampOptions): Promise<{ report: CheckReport; checks: readonly Checked[] }> {
+  const { checkAll, joinChecks } = await import("./check.js");
+  const checks = await checkAll(
+    options,
+    async (group, pipeline) =>
+      (await stampTargetsMaybeLive([group], options, pipeline))[0] ?? stampGroup(group, pipeline),
+  );
+  const report = joinChecks(checks, true);
+  const unpinned = checks.flatMap(({ analyses }) => analyses.flatMap((analysis) => refusePins(analysis, "--write")));
+  return { checks, report: { ...report, diagnostics: [...report.diagnostics, ...unpinned] } };
 }
 
 /** Under `strict`, a warning leaves every file as it is. */
-export async function stampFiles(job: StampOptions): Promise<Written> {
-  if (job.kustomize !== undefined || job.paths.includes("-")) throw nowhereToWrite();
-  const targets = await stampTargetsMaybeLive(await loadTargets(job), job, { inPlace: true });
-  const checks = await Promise.all(targets.map(checkTarget));
-  const report = joinChecks(checks);
-  if (job.strict && report.diagnostics.length > 0) return { ...report, files: [] };
-
-  const plain = targets.filter(({ spec }) => !isRendered(spec));
-  if (plain.some(({ inputs }) => inputs.some(({ path }) => path === undefined))) throw nowhereToWrite();
-  const replacements = [...plain.flatMap(replacementsOf), ...checks.flatMap(({ replacement }) => replacement ?? [])];
-  (await import("../system/write.js")).replaceFiles(replacements);
+export async function stampFiles(options: StampOptions): Promise<Written> {
+  if (options.kustomize !== undefined || options.paths.includes("-")) throw nowhereToWrite();
+  const { report, checks } = await findEdits(options);
+  if (options.strict && report.diagnostics.length > 0) return { ...report, files: [] };
+  const inputs = checks.flatMap(({ analyses }) => analyses.flatMap((analysis) => analysis.inputs));
+  if (options.paths.length > 0 && inputs.some(({ path }) => path === undefined)) throw nowhereToWrite();
+  const replacements = checks.flatMap((each) => each.replacements());
+  await (await import("../system/write.js")).replaceFiles(replacements);
   return { ...report, files: [...new Set(replacements.map(({ name }) => name))] };
 }
 

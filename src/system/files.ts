@@ -1,4 +1,5 @@
 import { closeSync, fstatSync, openSync, readFileSync, readSync } from "node:fs";
+import { relative, sep } from "node:path";
 import { Failure, messageOf } from "../core/diagnostic.js";
 import { inputTooLarge, MAX_INPUT_BYTES } from "../core/documents/limits.js";
 import { type Input, startOfFile, streamName } from "../core/input.js";
@@ -28,6 +29,12 @@ export function reasonOf(error: unknown): string {
 export function cannotRead(name: string, error: unknown, hint = "check the path"): Failure {
   if (error instanceof Failure) return error;
   return new Failure("cannot-read", { message: `cannot be read: ${reasonOf(error)}`, hint, place: startOfFile(name) });
+}
+
+/** What reports call a file. */
+export function displayName(path: string, cwd: string): string {
+  const name = path.startsWith(cwd + sep) ? path.slice(cwd.length + 1) : relative(cwd, path);
+  return name.replaceAll(sep, "/") || ".";
 }
 
 const CHUNK = 1024 * 1024;

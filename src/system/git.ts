@@ -1,43 +1,95 @@
-import { mkdirSync } from "node:fs";
+import { spawnSync } from "node:child_process";
 import { join, resolve } from "node:path";
-import { Failure } from "../core/diagnostic.js";
-import { run } from "./process.js";
+import { Failure, unlessFailure } from "../core/diagnostic.js";
+import { MAX_INPUT_BYTES } from "../core/documents/limits.js";
+import { environmentWithoutCredentials } from "./process.js";
 
-async function git(args: readonly string[], cwd: string, env?: NodeJS.ProcessEnv): Promise<string> {
-  const { outcome, stdout, complaint } = await run("git", args, cwd, env);
-  if (outcome === "ok") return stdout.toString();
+/** Under a commit hook git names the index being committed, and we read that one. */
+function gitEnvironment(): NodeJS.ProcessEnv {
+  const env = environmentWithoutCredentials();
+  if (env.GIT_INDEX_FILE) env.GIT_INDEX_FILE = resolve(env.GIT_INDEX_FILE);
+  // A hook runs at the root, and in a linked work tree git would take any other folder for the root.
+  if (env.GIT_DIR)
+    Object.assign(env, { GIT_DIR: resolve(env.GIT_DIR), GIT_WORK_TREE: resolve(env.GIT_WORK_TREE ?? ".") });
+  return { ...env, GIT_OPTIONAL_LOCKS: "0" };
+}
+
+export function git(args: readonly string[], cwd: string): Buffer {
+  const { error, status, stdout, stderr } = spawnSync("git", args, {
+    cwd,
+    env: gitEnvironment(),
+    maxBuffer: MAX_INPUT_BYTES,
+  });
+  if (status === 0) return stdout;
   throw new Failure("cannot-read", {
-    message: outcome === "missing" ? "git is not on PATH" : `git failed: ${complaint}`,
+    message: error
+      ? `git cannot be run: ${error.message}`
+      : `git failed: ${stderr.toString().trim().replace(/\s+/g, " ")}`,
     hint: "this needs git, and to be run inside a repository",
   });
 }
 
-/** Under a commit hook git names the index being committed, and this reads that one. */
-export async function trackedFiles(folder: string): Promise<string[]> {
-  const index = process.env.GIT_INDEX_FILE;
-  const env: NodeJS.ProcessEnv = { ...process.env, ...(index && { GIT_INDEX_FILE: resolve(index) }) };
-  // A hook runs at the root, and in a linked work tree git would take any other folder for the root.
-  if (env.GIT_DIR)
-    Object.assign(env, { GIT_DIR: resolve(env.GIT_DIR), GIT_WORK_TREE: resolve(env.GIT_WORK_TREE ?? ".") });
-  return (await git(["ls-files", "-z"], folder, env)).split("\0").filter(Boolean);
+/** Nothing is returned if git says no. */
+function ask(args: readonly string[], cwd: string): string | undefined {
+  return unlessFailure(() => git(args, cwd).toString().trim());
 }
 
-export async function commitOf(revision: string, cwd: string): Promise<string | undefined> {
-  const args = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`];
-  const { outcome, stdout } = await run("git", args, cwd);
-  return outcome === "ok" ? stdout.toString().trim() : undefined;
+function entries(output: Buffer): string[] {
+  return output.toString().split("\0").filter(Boolean);
 }
 
-export async function repositoryRoot(cwd: string): Promise<string> {
-  return resolve(cwd, (await git(["rev-parse", "--show-cdup"], cwd)).trim());
+export function trackedFiles(folder: string): string[] {
+  return entries(git(["ls-files", "-z"], folder)).map((file) => join(folder, file));
 }
 
-export async function unknownRevision(revision: string, cwd: string): Promise<Failure> {
-  const { outcome, stdout } = await run("git", ["rev-parse", "--is-shallow-repository"], cwd);
+/** The tracked files, and the new ones that .gitignore does not list. */
+export function committableFiles(folder: string): string[] {
+  return entries(git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"], folder)).map((file) =>
+    join(folder, file),
+  );
+}
+
+/** The tracked files that a sparse checkout may have left out. */
+export function sparseFiles(root: string): string[] {
+  return entries(git(["ls-files", "-z", "-t"], root)).flatMap((entry) =>
+    entry.startsWith("S ") ? join(root, entry.slice(2)) : [],
+  );
+}
+
+export function hasStagedChanges(root: string): boolean {
+  return Boolean(ask(["diff", "--cached", "--name-only", "--no-renames"], root));
+}
+
+export function remoteAddresses(root: string): string[] {
+  const lines = ask(["config", "--get-regexp", "^remote\\..*\\.(push)?url$"], root)?.split("\n") ?? [];
+  return [...new Set(lines.map((line) => line.slice(line.indexOf(" ") + 1)))];
+}
+
+/** The branch that is checked out, and the default branch. */
+export function currentBranches(root: string): string[] {
+  const branchOf = (ref: string): string | undefined =>
+    ask(["symbolic-ref", "--quiet", ref], root)?.replace(/^refs\/(?:heads|remotes\/origin)\//, "");
+  const defaultBranch = branchOf("refs/remotes/origin/HEAD");
+  // A CI checkout does not record the default branch, but a pull request names the one that it goes into.
+  const named = [
+    branchOf("HEAD"),
+    process.env.GITHUB_BASE_REF,
+    process.env.CI_MERGE_REQUEST_TARGET_BRANCH_NAME,
+    process.env.CI_DEFAULT_BRANCH,
+  ];
+  return [...named, ...(defaultBranch ? [defaultBranch] : ["main", "master"])].flatMap((name) => name || []);
+}
+
+export function commitOf(revision: string, cwd: string): string | undefined {
+  return ask(["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`], cwd);
+}
+
+export function unknownRevision(revision: string, cwd: string): Failure {
+  const isShallow = ask(["rev-parse", "--is-shallow-repository"], cwd);
   const message = `--base ${revision} is neither a path nor a revision of this clone`;
-  if (outcome !== "ok")
+  if (isShallow === undefined)
     return new Failure("no-base", { message, hint: "name a file or folder, or run inside a git repository" });
-  if (stdout.toString().trim() !== "true")
+  if (isShallow !== "true")
     return new Failure("no-base", { message, hint: "check its spelling, or run: git fetch origin" });
   const branch = revision.replace(/^origin\//, "");
   const refspec = /^[\da-f]{40,}$/.test(revision)
@@ -48,17 +100,4 @@ export async function unknownRevision(revision: string, cwd: string): Promise<Fa
     message: `${message}, which is shallow`,
     hint: `run: ${fetch} (in GitHub Actions, give actions/checkout fetch-depth: 0)`,
   });
-}
-
-/** Writes a commit's files under `scratch`, through an index of its own. `git archive` would obey export-ignore. */
-export async function checkOut(commit: string, repository: string, scratch: string): Promise<string> {
-  const tree = join(scratch, "tree");
-  mkdirSync(tree);
-  const env = { ...process.env, GIT_INDEX_FILE: join(scratch, "index") };
-  const plain = ["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"];
-  await git([...plain, "read-tree", commit], repository, env);
-  await git([...plain, "checkout-index", "--all", `--prefix=${tree}/`], repository, env);
-  // Marks the root, where the search for the config and for .gitignore files stops.
-  mkdirSync(join(tree, ".git"));
-  return tree;
 }

@@ -2,16 +2,19 @@
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { Failure } from "../core/diagnostic.js";
 import { startOfFile } from "../core/input.js";
 import { reasonOf } from "./files.js";
+import { onInterrupt } from "./signals.js";
 
 export interface Replacement {
   readonly name: string;
   readonly path: string;
   /** What was read. Absent for a file that did not exist. */
   readonly before: Buffer | undefined;
-  readonly after: Buffer;
+  /** Absent for a file to delete. */
+  readonly after: Buffer | undefined;
 }
 
 interface Prepared extends Replacement {
@@ -40,6 +43,8 @@ function writeTemporary({ real, temporary, before, after }: Prepared): void {
     if ((stats.mode & 0o222) === 0) throw new Error("it is read-only");
     fs.accessSync(real, fs.constants.W_OK);
   }
+  if (!after) return;
+  if (!stats) fs.mkdirSync(dirname(real), { recursive: true });
   // The copy may hold a Secret, so it is never more open than the original.
   const descriptor = fs.openSync(temporary, "wx", stats ? 0o600 : 0o666);
   try {
@@ -64,9 +69,13 @@ function keepOwner(descriptor: number, { uid, gid }: fs.Stats): void {
   }
 }
 
+function sameBytes(a: Buffer | undefined, b: Buffer | undefined): boolean {
+  return a && b ? a.equals(b) : a === b;
+}
+
 function assertUnchanged({ name, real, before }: Prepared): void {
   const now = fs.existsSync(real) ? fs.readFileSync(real) : undefined;
-  if (before && now ? before.equals(now) : before === now) return;
+  if (sameBytes(before, now)) return;
   throw new Failure("file-changed", {
     message: "changed after it was read, and is left as it is",
     hint: "run again",
@@ -74,8 +83,21 @@ function assertUnchanged({ name, real, before }: Prepared): void {
   });
 }
 
+/** A signal waits until all files are replaced, so that it leaves neither temporary files nor half of the stamps. */
+export async function replaceFiles(replacements: readonly Replacement[]): Promise<void> {
+  const cancel = onInterrupt(() => undefined);
+  try {
+    replaceAll(replacements);
+  } finally {
+    // Node delivers a signal between two turns of its loop.
+    await nextTurn();
+    await nextTurn();
+    cancel();
+  }
+}
+
 /** Every file is prepared and checked before any is replaced. */
-export function replaceFiles(replacements: readonly Replacement[]): void {
+function replaceAll(replacements: readonly Replacement[]): void {
   const prepared = new Map<string, Prepared>();
   const untouched = "no file was changed; fix that and run again";
   try {
@@ -83,7 +105,7 @@ export function replaceFiles(replacements: readonly Replacement[]): void {
       attempt(replacement.name, untouched, () => {
         const real = replacement.before ? fs.realpathSync(replacement.path) : replacement.path;
         const twin = prepared.get(real);
-        if (twin?.after.equals(replacement.after)) return;
+        if (twin && sameBytes(twin.after, replacement.after)) return;
         if (twin) throw new Error("two targets want different stamps in it");
         const file = {
           ...replacement,
@@ -98,7 +120,8 @@ export function replaceFiles(replacements: readonly Replacement[]): void {
     for (const file of prepared.values()) {
       attempt(file.name, "other files may be stamped already; fix that and run again", () => {
         assertUnchanged(file);
-        fs.renameSync(file.temporary, file.real);
+        if (file.after) fs.renameSync(file.temporary, file.real);
+        else fs.rmSync(file.real);
       });
       prepared.delete(file.real);
     }

@@ -1,7 +1,8 @@
-// What `.rollstamp.yaml` holds, and where it is found. Reading one is in config.ts, which loads ajv.
+// What `.rollstamp.yaml` holds, and where it is found. Reading one is in read-config.ts, which loads ajv.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Settings } from "../core/settings.js";
+import type { FileTree } from "../system/tree.js";
 
 export interface HelmChart {
   readonly chart: string;
@@ -16,6 +17,9 @@ export interface Origin {
   readonly paths?: readonly string[];
   readonly kustomize?: string;
   readonly helm?: HelmChart;
+  readonly command?: readonly string[];
+  /** Paths or targets whose sources are applied beside this target. */
+  readonly with?: readonly string[];
   readonly args?: readonly string[];
   readonly patch?: string;
   readonly helmRelease?: { readonly name: string; readonly namespace?: string };
@@ -45,11 +49,11 @@ export interface Config extends Settings {
   readonly targets?: readonly ConfigTarget[];
 }
 
-export function findConfig(from: string): string | undefined {
+export function findConfig(from: string, tree: FileTree): string | undefined {
   for (let folder = from; ; folder = dirname(folder)) {
     const found = [".rollstamp.yaml", ".rollstamp.yml"]
       .map((name) => join(folder, name))
-      .find((path) => existsSync(path));
+      .find((path) => tree.kindOf(path) === "file");
     if (found || existsSync(join(folder, ".git")) || dirname(folder) === folder) return found;
   }
 }

@@ -10,7 +10,6 @@ import { mergeSettings } from "../core/settings.js";
 import type { Path, Value } from "../core/value.js";
 import type { Config } from "./config.js";
 import { decode } from "../system/encoding.js";
-import { readBytes } from "../system/files.js";
 import schema from "./schema.json" with { type: "json" };
 
 const ajv = new Ajv({ allErrors: true, verbose: true, meta: false, validateSchema: false, strict: false });
@@ -73,10 +72,10 @@ export function validateConfig(value: Value, placeOf: (path: Path) => Place): Co
     throw new Failure("bad-config", { ...explain(error, field), place });
   }
   const config: Config = value;
-  checkKinds(config, placeOf(["kinds"]));
+  checkKinds(config, (field) => placeOf([field]));
   const targets = config.targets ?? [];
   targets.forEach((target, index) => {
-    checkKinds(mergeSettings(config, target), placeOf(["targets", index, "kinds"]));
+    checkKinds(mergeSettings(config, target), (field) => placeOf(["targets", index, field]));
     if (targets.findIndex(({ name }) => name === target.name) === index) return;
     const place = placeOf(["targets", index, "name"]);
     throw new Failure("bad-config", { message: `two targets are named ${target.name}`, hint: "rename one", place });
@@ -84,16 +83,20 @@ export function validateConfig(value: Value, placeOf: (path: Path) => Place): Co
   return config;
 }
 
-function checkKinds(settings: Config, place: Place): void {
-  try {
-    kindTable(settings);
-  } catch (error) {
-    throw error instanceof Failure ? new Failure("bad-config", { ...error.diagnostic, place }) : error;
+function checkKinds({ customKinds, ...settings }: Config, placeOf: (field: string) => Place): void {
+  for (const field of ["customKinds", "kinds", "alsoKinds"] as const) {
+    try {
+      kindTable({ customKinds, ...(field !== "customKinds" && { [field]: settings[field] }) });
+    } catch (error) {
+      throw error instanceof Failure
+        ? new Failure("bad-config", { ...error.diagnostic, place: placeOf(field) })
+        : error;
+    }
   }
 }
 
-export function readConfig(path: string, name: string): Config {
-  const [document, second] = split({ name, text: decode(readBytes(path, name)).text });
+export function readConfig(bytes: Buffer, name: string): Config {
+  const [document, second] = split({ name, text: decode(bytes).text });
   if (second) {
     const place = { input: second.input, offset: second.start };
     throw new Failure("bad-config", { message: "the config has a second document", hint: "join the two", place });

@@ -1,116 +1,127 @@
-// Finds the targets as they were at the base of a plan.
-import { existsSync, statSync } from "node:fs";
+// The project as it was at the base of a plan.
+import { existsSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { Failure } from "../core/diagnostic.js";
-import { mergeSettings } from "../core/settings.js";
-import { checkOut, commitOf, repositoryRoot, unknownRevision } from "../system/git.js";
-import type { Loading } from "./load.js";
-import { inTemporaryFolder } from "../system/process.js";
-import { configTargets, openProject, type Project, type Request, type TargetSpec } from "./select.js";
+import { CommitTree } from "../system/commit-tree.js";
+import { DiskTree } from "../system/disk-tree.js";
+import { commitOf, unknownRevision } from "../system/git.js";
+import { type FileTree, isWithin } from "../system/tree.js";
+import { findConfig } from "./config.js";
+import { configTargets } from "./from-config.js";
+import type { Run } from "./load.js";
+import { kustomizationIn } from "./render/kustomize-files.js";
+import { commandLineTarget, openProject, type Project, workTree } from "./select.js";
+import type { Target } from "./target.js";
 
 export interface Base {
-  /** Today's targets that existed then, and the config's targets that have gone since. */
-  readonly targets: readonly TargetSpec[];
-  readonly loading: Loading;
+  /** The tree and project to discover in. A base that is one file has none. */
+  readonly checkout?: { readonly tree: FileTree; readonly project: Project; readonly hadConfig: boolean };
+  /** Today's listed targets that existed then, and the config's targets that have gone since. */
+  readonly targets: readonly Target[];
 }
 
-interface Today {
-  readonly request: Request;
-  readonly project: Project;
-  readonly targets: readonly TargetSpec[];
+/** What is no local folder today is a remote one, which needs no file at the base. */
+function existed(then: Target, today: Target): boolean {
+  const has = ({ tree, root }: Target, path: string): boolean => tree.kindOf(resolve(root, path)) !== undefined;
+  const isKept = (path: unknown): boolean => typeof path !== "string" || !has(today, path) || has(then, path);
+  if (then.type === "helm") return [then.chart, ...(then.values ?? [])].every(isKept);
+  if (then.type === "command") return then.command.every(isKept);
+  return (
+    then.type === "files" ||
+    !has(today, then.folder) ||
+    kustomizationIn(then.tree, resolve(then.root, then.folder)) !== undefined
+  );
 }
 
-const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-function isKustomization(folder: string): boolean {
-  return KUSTOMIZATION_NAMES.some((name) => existsSync(join(folder, name)));
-}
-
-/** The same targets in another copy of the folder `from`, by that copy's own config where it has one. */
-async function inCopy({ request, project, targets }: Today, from: string, to: string): Promise<TargetSpec[]> {
-  const moved = (path: string): string => {
-    const inside = relative(from, path);
-    return inside.startsWith("..") || isAbsolute(inside) ? path : join(to, inside);
-  };
+/** The same targets in another tree, by that tree's own config where it has one. `moved` leads from a path to its twin. */
+async function inTree(
+  run: Run,
+  today: readonly Target[],
+  tree: FileTree,
+  moved: (path: string) => string,
+): Promise<Base> {
+  const root = moved(run.project.root);
+  const configFile = run.configFile === undefined ? findConfig(root, tree) : moved(resolve(run.cwd, run.configFile));
+  const hadConfig = configFile !== undefined && tree.kindOf(configFile) === "file";
+  const project = hadConfig
+    ? await openProject({ cwd: root, configFile: relative(root, configFile) }, tree)
+    : { config: run.project.config, root };
+  const configured = hadConfig ? configTargets(project, tree, run.settings, true) : [];
+  const asToday = configTargets({ config: run.project.config, root }, tree, run.settings, true);
   const movedIfAbsolute = (path: string): string => (isAbsolute(path) ? moved(path) : path);
-  const configFile = request.configFile && moved(resolve(request.cwd, request.configFile));
-  const then =
-    configFile && !existsSync(configFile) ? undefined : await openProject({ cwd: moved(project.root), configFile });
-  const hadConfig = then !== undefined && Object.keys(then.config).length > 0;
-  const configured = hadConfig ? configTargets({ ...then, root: moved(then.root) }, request.settings) : [];
-
-  const existed = ({ root, kustomize, helm }: TargetSpec, today: TargetSpec): boolean => {
-    const [was, is] = [kustomize ?? helm?.chart, today.kustomize ?? today.helm?.chart];
-    // What is no local folder today is a remote one, which needs no file at the base.
-    if (was === undefined || is === undefined || !existsSync(resolve(today.root, is))) return existsSync(root);
-    return kustomize === undefined ? existsSync(resolve(root, was)) : isKustomization(resolve(root, was));
+  const request = {
+    ...run,
+    cwd: moved(run.cwd),
+    paths: run.paths.map(movedIfAbsolute),
+    kustomize: run.kustomize && movedIfAbsolute(run.kustomize),
   };
-  const kept = targets.flatMap((today) => {
-    const own = configured.find(({ name }) => name === today.name);
-    if (own) return own;
-    const spec: TargetSpec = {
-      ...today,
-      root: moved(today.root),
-      paths: today.paths?.map(movedIfAbsolute),
-      kustomize: today.kustomize && movedIfAbsolute(today.kustomize),
-      settings: hadConfig && today.name === undefined ? mergeSettings(then.config, request.settings) : today.settings,
-    };
-    const hasValues =
-      spec.helm?.values?.every((file) => file.includes("://") || existsSync(resolve(spec.root, file))) ?? true;
-    return existed(spec, today) && hasValues ? spec : [];
+
+  const kept = today.flatMap((target) => {
+    const own = configured.find(({ name }) => name === target.name);
+    const twin =
+      target.name === undefined
+        ? commandLineTarget(request, project, tree)
+        : asToday.find(({ name }) => name === target.name);
+    return own ?? (twin && existed(twin, target) ? twin : []);
   });
-  const coversConfig = !request.targetNames?.length && targets.every(({ name }) => name !== undefined);
-  const gone = coversConfig ? configured.filter(({ name }) => !targets.some((today) => today.name === name)) : [];
-  return [...kept, ...gone];
+  const coversConfig = !run.targetNames?.length && today.every(({ name }) => name !== undefined);
+  const gone = coversConfig ? configured.filter(({ name }) => !today.some((target) => target.name === name)) : [];
+  return { checkout: { tree, project, hadConfig }, targets: [...kept, ...gone] };
 }
 
-async function atPath(today: Today, path: string): Promise<TargetSpec[]> {
-  const {
-    project,
-    targets: [first],
-  } = today;
-  if (!first) return [];
-  if (first.name === undefined) {
-    const origin = first.kustomize !== undefined && isKustomization(path) ? { kustomize: path } : { paths: [path] };
-    return [{ root: first.root, settings: first.settings, ...origin }];
+async function atPath(run: Run, today: readonly Target[], path: string): Promise<Base> {
+  const [first, second] = today;
+  const tree = workTree(run, run.project);
+  if ((!first || first.name !== undefined) && tree.kindOf(path) === "folder") {
+    const from = run.project.root;
+    const moved = (each: string): string => (isWithin(each, from) ? join(path, relative(from, each)) : each);
+    return inTree(
+      run,
+      today,
+      new DiskTree(from === tree.root ? path : resolve(path, relative(from, tree.root)), run.confineTo),
+      moved,
+    );
   }
-  if (statSync(path).isDirectory()) return inCopy(today, project.root, path);
-  if (today.targets.length === 1)
-    return [{ name: first.name, root: first.root, settings: first.settings, paths: [path] }];
-  throw new Failure("usage", {
-    message: "one file cannot be the base of several targets",
-    hint: "pass --target, or name a checkout or a revision",
-  });
+  if (!first) return { targets: [] };
+  if (second) {
+    throw new Failure("usage", {
+      message: "one file cannot be the base of several targets",
+      hint: "pass --target, or name a checkout or a revision",
+    });
+  }
+  const common = { name: first.name, tree, root: first.root, settings: first.settings, with: first.with };
+  const isBuild = first.type === "kustomize" && kustomizationIn(tree, path) !== undefined;
+  return {
+    targets: [isBuild ? { ...common, type: "kustomize", folder: path } : { ...common, type: "files", paths: [path] }],
+  };
 }
 
-/** A revision's files exist only while `work` runs. Neither the work tree nor the index is touched. */
-export async function withBase<T>(base: string, today: Today, work: (base: Base) => Promise<T>): Promise<T> {
-  const { cwd } = today.request;
-  const path = resolve(cwd, base);
-  const commit = await commitOf(base, cwd);
-  if (existsSync(path)) {
-    if (!commit) return work({ targets: await atPath(today, path), loading: { cwd, atBase: "path" } });
+/** `base` is a revision, a file or a folder. Neither the work tree nor the index is touched. */
+export async function openBase(base: string, run: Run, today: readonly Target[]): Promise<Base> {
+  const { cwd } = run;
+  const commit = commitOf(base, cwd);
+  if (existsSync(resolve(cwd, base))) {
+    if (!commit) return atPath(run, today, resolve(cwd, base));
     throw new Failure("usage", {
       message: `--base ${base} is both a path and a revision`,
       hint: `write ./${base} or ${base}~0`,
     });
   }
-  if (!commit) throw await unknownRevision(base, cwd);
-  const repository = await repositoryRoot(cwd);
-  const outside = today.targets
-    .flatMap(({ root, paths = [], kustomize }) =>
-      [...paths, ...(kustomize ? [kustomize] : [])].map((each) => ({ each, root })),
+  if (!commit) throw unknownRevision(base, cwd);
+  const disk = workTree(run, run.project);
+  const outside = today
+    .flatMap((target) =>
+      (target.type === "files" ? target.paths : target.type === "kustomize" ? [target.folder] : []).map((path) => ({
+        path,
+        target,
+      })),
     )
-    .find(({ each, root }) => each === "-" || relative(repository, resolve(root, each)).startsWith(".."));
+    .find(({ path, target }) => path === "-" || !isWithin(resolve(target.root, path), disk.root));
   if (outside) {
     throw new Failure("usage", {
-      message: `${outside.each === "-" ? "standard input" : outside.each} has no past in this repository`,
+      message: `${outside.path === "-" ? "standard input" : outside.path} has no past in this repository`,
       hint: "name files of the repository, or give --base a file or folder",
     });
   }
-  return inTemporaryFolder(async (scratch) => {
-    const tree = await checkOut(commit, repository, scratch);
-    const loading = { cwd: join(tree, relative(repository, cwd)), atBase: "revision" } as const;
-    return work({ targets: await inCopy(today, repository, tree), loading });
-  });
+  return inTree(run, today, new CommitTree(disk, commit), (path) => path);
 }

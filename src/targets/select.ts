@@ -3,7 +3,11 @@ import { dirname, resolve } from "node:path";
 import { Failure } from "../core/diagnostic.js";
 import { didYouMean } from "../core/near-miss.js";
 import { mergeSettings, type Settings } from "../core/settings.js";
-import { type Config, findConfig, type Origin } from "./config.js";
+import { DiskTree, repositoryRoot } from "../system/disk-tree.js";
+import { cannotRead, displayName, readBytes } from "../system/files.js";
+import type { FileTree } from "../system/tree.js";
+import { type Config, findConfig } from "./config.js";
+import type { Target } from "./target.js";
 
 export interface Request {
   readonly cwd: string;
@@ -11,6 +15,7 @@ export interface Request {
   readonly paths: readonly string[];
   readonly kustomize?: string;
   readonly configFile?: string;
+  /** Targets, or discovered clusters. */
   readonly targetNames?: readonly string[];
   /** From flags, which beat the config. */
   readonly settings: Settings;
@@ -32,68 +37,100 @@ export interface Request {
   readonly otherwise: "stdin" | "folder" | "nothing";
 }
 
-export interface TargetSpec extends Origin {
-  /** Only the config's targets have one. */
-  readonly name?: string;
-  /** Where its relative paths start. */
-  readonly root: string;
-  readonly settings: Settings;
-}
-
 export interface Project {
   readonly config: Config;
   /** The config's folder. */
   readonly root: string;
 }
 
-export async function openProject({ cwd, configFile }: Pick<Request, "cwd" | "configFile">): Promise<Project> {
-  const path = configFile === undefined ? findConfig(cwd) : resolve(cwd, configFile);
+export interface Selection {
+  /** From the command line or the config. */
+  readonly listed: readonly Target[];
+  /** Present if targets are to be discovered too. With no names, all of them are taken. */
+  readonly discover?: { readonly names: readonly string[] };
+}
+
+const trees = new WeakMap<Project, FileTree>();
+
+export function workTree({ cwd, confineTo }: Pick<Request, "cwd" | "confineTo">, project: Project): FileTree {
+  const tree =
+    trees.get(project) ?? new DiskTree(repositoryRoot(cwd) ?? repositoryRoot(project.root) ?? project.root, confineTo);
+  trees.set(project, tree);
+  return tree;
+}
+
+export async function openProject(
+  { cwd, configFile, confineTo }: Pick<Request, "cwd" | "configFile" | "confineTo">,
+  tree: FileTree = new DiskTree(cwd, confineTo),
+): Promise<Project> {
+  const path = configFile === undefined ? findConfig(cwd, tree) : resolve(cwd, configFile);
   if (path === undefined) return { config: {}, root: cwd };
-  const [{ readConfig }, { displayName }] = await Promise.all([
-    import("./read-config.js"),
-    import("./render/files.js"),
-  ]);
-  return { config: readConfig(path, configFile ?? displayName(path, cwd)), root: dirname(path) };
+  const name = configFile ?? displayName(path, cwd);
+  // A pipe, as in --config <(…), is no file of any tree.
+  const bytes = tree.read(path) ?? (tree.isOnDisk ? readBytes(path, name) : undefined);
+  if (!bytes) throw cannotRead(name, { code: "ENOENT" });
+  return { config: (await import("./read-config.js")).readConfig(bytes, name), root: dirname(path) };
 }
 
 export function namesInputs({ paths, kustomize }: Request): boolean {
   return paths.length > 0 || kustomize !== undefined;
 }
 
-export function configTargets({ config, root }: Project, flags: Settings): TargetSpec[] {
-  return (config.targets ?? []).map((target) => ({
-    ...target,
-    root,
-    settings: mergeSettings(mergeSettings(config, target), flags),
-  }));
+export function commandLineTarget(request: Request, project: Project, tree: FileTree): Target {
+  const { cwd: root, paths, kustomize: folder, otherwise } = request;
+  const common = { tree, root, settings: mergeSettings(project.config, request.settings) };
+  if (folder !== undefined) return { ...common, type: "kustomize", folder };
+  return { ...common, type: "files", paths: paths.length > 0 ? paths : [otherwise === "stdin" ? "-" : "."] };
 }
 
-export function selectTargets(request: Request, project: Project): TargetSpec[] {
-  const { cwd, paths, kustomize, targetNames = [], otherwise } = request;
-  const settings = mergeSettings(project.config, request.settings);
-  if ([paths.length > 0, kustomize !== undefined, targetNames.length > 0].filter(Boolean).length > 1) {
+/** A glob's targets are named `NAME/FOLDER`, and `NAME` stands for all of them. */
+export function isCalled({ name = "" }: Target, wanted: string): boolean {
+  return name === wanted || name.startsWith(`${wanted}/`);
+}
+
+export function unknownTarget(name: string, known: readonly string[]): Failure {
+  const choices =
+    known.length === 0
+      ? "list targets in .rollstamp.yaml, or pass --discover"
+      : known.length > 20
+        ? "see the names with: rollstamp targets"
+        : `use ${known.join(", ")}`;
+  return new Failure("usage", {
+    message: `there is no target named ${name}`,
+    hint: didYouMean(name, known) ?? choices,
+  });
+}
+
+export async function selectTargets(request: Request, project: Project): Promise<Selection> {
+  const { paths, kustomize, targetNames = [], otherwise } = request;
+  const tree = workTree(request, project);
+  if (
+    [paths.length > 0, kustomize !== undefined, targetNames.length > 0 || request.discover].filter(Boolean).length > 1
+  ) {
     throw new Failure("usage", {
-      message: "paths, -k and --target each say what to read",
+      message: `paths, -k and ${request.discover ? "--discover" : "--target"} each say what to read`,
       hint: "give only one of them",
     });
   }
-  if (namesInputs(request)) return [{ root: cwd, settings, ...(kustomize === undefined ? { paths } : { kustomize }) }];
+  if (namesInputs(request)) return { listed: [commandLineTarget(request, project, tree)] };
 
-  const targets = configTargets(project, request.settings);
-  const known = targets.flatMap(({ name }) => name ?? []);
-  const unknown = targetNames.find((name) => !known.includes(name));
-  if (unknown !== undefined) {
-    const choices = known.length > 0 ? `use ${known.join(", ")}` : "list targets in .rollstamp.yaml";
-    throw new Failure("usage", {
-      message: `there is no target named ${unknown}`,
-      hint: didYouMean(unknown, known) ?? choices,
-    });
-  }
-  if (targets.length > 0)
-    return targets.filter(({ name = "" }) => targetNames.length === 0 || targetNames.includes(name));
-  if (otherwise !== "nothing") return [{ root: cwd, settings, paths: [otherwise === "stdin" ? "-" : "."] }];
+  const all = project.config.targets?.length
+    ? (await import("./from-config.js")).configTargets(project, tree, request.settings)
+    : [];
+  const discovers = request.discover ?? project.config.discover ?? (request.discoverByDefault && all.length === 0);
+  const names = targetNames.filter((name) => !all.some((target) => isCalled(target, name)));
+  if (names[0] !== undefined && !discovers)
+    throw unknownTarget(
+      names[0],
+      all.flatMap(({ name }) => name ?? []),
+    );
+  const listed =
+    targetNames.length > 0 ? all.filter((target) => targetNames.some((name) => isCalled(target, name))) : all;
+  if (discovers && (targetNames.length === 0 || names.length > 0)) return { listed, discover: { names } };
+  if (listed.length > 0) return { listed };
+  if (otherwise !== "nothing") return { listed: [commandLineTarget(request, project, tree)] };
   throw new Failure("no-input", {
     message: "there is nothing to read",
-    hint: "name files or folders, pipe manifests in, or list targets in .rollstamp.yaml",
+    hint: "name files or folders, pipe manifests in, pass --discover, or list targets in .rollstamp.yaml",
   });
 }

@@ -1,4 +1,5 @@
-// A target is a set of manifests that are rendered and applied together. Paths are absolute.
+// A target is a set of manifests that are rendered and applied together. Its paths are absolute, or count from its root.
+import type { UnexaminedObject } from "../core/coverage/unexamined.js";
 import type { Diagnostic } from "../core/diagnostic.js";
 import type { Position } from "../core/input.js";
 import type { ObjectId } from "../core/names.js";
@@ -51,6 +52,10 @@ interface Common {
   readonly namespace?: string;
   /** Variables whose values only the cluster has, and which the steps leave as `${NAME}`. */
   readonly unknownVariables?: readonly string[];
+  /** Set if the render lacks an input that cannot be read, such as values that SOPS encrypted whole. `plan` says when it changes. */
+  readonly unreadInput?: UnexaminedObject;
+  /** The deploy itself stamps it, as Argo CD's plugin does, so no stamp is committed or checked. */
+  readonly isStampedOnDeploy?: boolean;
   /** Said if any stamp is committed for this target, such as `floating-chart`. */
   readonly whenCommitted?: readonly Diagnostic[];
 }
@@ -99,3 +104,21 @@ export interface CommandTarget extends Common {
 }
 
 export type Target = FilesTarget | KustomizeTarget | HelmTarget | CommandTarget;
+
+export function isDiscovered({ cluster }: Target): boolean {
+  return cluster !== undefined;
+}
+
+export function isGlob(path: string): boolean {
+  return /[*?[{]/.test(path);
+}
+
+/** What messages call a target. */
+export function labelOf(target: Target): string {
+  return target.name ?? (target.type === "kustomize" ? target.folder : "the input");
+}
+
+/** Tells a target from every other, and finds it again at another revision. */
+export function identityOf({ cluster, name }: Pick<Target, "cluster" | "name">): string {
+  return `${cluster ?? ""}\n${name ?? ""}`;
+}

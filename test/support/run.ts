@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll } from "vitest";
 import { toolFolder } from "../../scripts/install-tools.mjs";
@@ -11,6 +11,8 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/
 /** Bundled from the current source before each test run. */
 export const DIST = join(ROOT, "build/dist");
 export const CLI = join(DIST, "cli.cjs");
+/** With ROLLSTAMP_EXECUTABLE=build/rollstamp, the tests run that file in place of the bundle. */
+const EXECUTABLE = process.env.ROLLSTAMP_EXECUTABLE && resolvePath(ROOT, process.env.ROLLSTAMP_EXECUTABLE);
 
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "rollstamp-test-")));
 const running = new Set();
@@ -63,7 +65,9 @@ export const tool = (name, environment = "main") => join(toolFolder(environment)
 const TOOLS = process.env.ROLLSTAMP_E2E ? [toolFolder("main"), toolFolder("gitops")] : [];
 
 export const ENV = {
-  PATH: [programs({ rollstamp: CLI, node: process.execPath }), ...TOOLS, process.env.PATH].join(delimiter),
+  PATH: [programs({ rollstamp: EXECUTABLE || CLI, node: process.execPath }), ...TOOLS, process.env.PATH].join(
+    delimiter,
+  ),
   HOME: folder(),
   KUBECONFIG: join(scratch, "no-kubeconfig"),
   GIT_CONFIG_NOSYSTEM: "1",
@@ -93,7 +97,8 @@ export function start(program, args = [], { input = "", cwd = ENV.HOME, env = {}
 }
 
 export const run = (program, args?, options?) => start(program, args, options).done;
-export const rollstamp = (args, options?) => run(process.execPath, [CLI, ...args], options);
+export const rollstamp = (args, options?) =>
+  EXECUTABLE ? run(EXECUTABLE, args, options) : run(process.execPath, [CLI, ...args], options);
 export const shell = (script, options?) => run("bash", ["-eo", "pipefail", "-c", script], options);
 
 /** The output of a run that must succeed. */

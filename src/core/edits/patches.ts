@@ -1,10 +1,12 @@
-// Changes as merge patches, for `--patch` and for the file that a rendered target commits.
-import type { WorkloadChanges } from "./edit.js";
-import type { ObjectId } from "../names.js";
-import type { Workload } from "../objects/workload.js";
+// Changes as merge patches, for `--patch` and for committed stamps.
 import { type FieldChange, withChanges } from "../field-change.js";
+import type { ObjectId } from "../names.js";
+import { liveId } from "../objects/live.js";
+import type { Workload } from "../objects/workload.js";
 import { isOwnedChange } from "../stamps/owned.js";
-import { equal, type Fields, fieldsAt, isFields, type Path, textAt, type Value } from "../value.js";
+import { equal, type Fields, fieldsAt, isFields, isList, type Path, textAt, type Value } from "../value.js";
+import type { WorkloadChanges } from "./edit.js";
+import { printYaml } from "./print.js";
 
 /** The fields by which a patch names its object. */
 export function patchNaming(apiVersion: string, { kind, namespace, name }: ObjectId): Fields {
@@ -12,35 +14,56 @@ export function patchNaming(apiVersion: string, { kind, namespace, name }: Objec
 }
 
 /** As written, not as `-n` fills it in: a patch must match what the renderer holds. */
-function identityOf({ apiVersion, id, value }: Workload): Fields {
+export function namingOf({ apiVersion, id, value }: Workload): Fields {
   return patchNaming(apiVersion, { ...id, namespace: textAt(value, "metadata", "namespace") ?? "" });
+}
+
+/** A merge patch replaces a custom resource's list whole, so it cannot change one item and leave the rest. */
+export function fitsMergePatch(changes: readonly FieldChange[]): boolean {
+  return changes.every(({ path }) => path.every((step) => typeof step === "string"));
+}
+
+export function mergePatch(changes: readonly FieldChange[], naming: Fields = {}): Fields {
+  return fieldsAt(
+    withChanges(
+      naming,
+      changes.map(({ path, value }) => ({ path, value: value ?? null })),
+    ),
+  );
 }
 
 export function mergePatches(all: readonly WorkloadChanges[]): Fields[] {
   return all
     .filter(({ changes }) => changes.length > 0)
-    .map(({ workload, changes }) =>
-      fieldsAt(
-        withChanges(
-          identityOf(workload),
-          changes.map(({ path, value }) => ({ path, value: value ?? null })),
-        ),
-      ),
-    );
+    .map(({ workload, changes }) => mergePatch(changes, namingOf(workload)));
 }
 
 /** The changes that make `before` into `after`, field by field. */
 export function changesBetween(before: Value | undefined, after: Value | undefined, path: Path = []): FieldChange[] {
   if (equal(before, after) || (before === null && after === undefined)) return [];
+  if (isList(before) && isList(after) && before.length === after.length) {
+    return after.flatMap((item, index) => changesBetween(before[index], item, [...path, index]));
+  }
   if (!isFields(after) && !(isFields(before) && after === undefined)) return [{ path, value: after }];
   const [old, now] = [fieldsAt(before), fieldsAt(after)];
   const keys = new Set([...Object.keys(old), ...Object.keys(now)]);
   return [...keys].sort().flatMap((key) => changesBetween(old[key], now[key], [...path, key]));
 }
 
-function changesOf(patch: Value, path: Path): FieldChange[] {
+function fieldsSetBy(patch: Value, path: Path): FieldChange[] {
   if (!isFields(patch)) return [{ path, value: patch ?? undefined }];
-  return Object.entries(patch).flatMap(([key, value]) => changesOf(value, [...path, key]));
+  return Object.entries(patch).flatMap(([key, value]) => fieldsSetBy(value, [...path, key]));
+}
+
+/** What a patch does to its object, apart from naming it. */
+export function changesOfPatch(patch: Fields): FieldChange[] {
+  const naming = ["apiVersion", "kind", "metadata.name", "metadata.namespace"];
+  return fieldsSetBy(patch, []).filter(({ path }) => !naming.includes(path.join(".")));
+}
+
+/** Whether a patch sets a field that rollstamp does not own, and so hides later edits of that field. */
+export function overridesManifest(patch: Fields): boolean {
+  return changesOfPatch(patch).some((change) => !isOwnedChange(change));
 }
 
 export function patchKey(object: Value): string {
@@ -49,16 +72,13 @@ export function patchKey(object: Value): string {
     .join(" ");
 }
 
-/** Whether a patch sets a field that rollstamp does not own, and so hides later edits of that field. */
-export function overridesManifest(patch: Fields): boolean {
-  return changesOf(patch.spec ?? {}, ["spec"]).some((change) => !isOwnedChange(change));
+/** Kustomize reads a target's fields as regular expressions. */
+export function patchTarget({ kind, namespace, name }: ObjectId): Fields {
+  const exactly = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  return { kind, name: exactly(name), ...(namespace && { namespace: exactly(namespace) }) };
 }
 
-/** What earlier patches do to the fields of these workloads that rollstamp owns. */
-export function patchChanges(workloads: readonly Workload[], patches: readonly Fields[]): WorkloadChanges[] {
-  const byKey = new Map(patches.map((patch) => [patchKey(patch), patch]));
-  return workloads.map((workload) => {
-    const spec = byKey.get(patchKey(identityOf(workload)))?.spec;
-    return { workload, changes: spec ? changesOf(spec, ["spec"]).filter(isOwnedChange) : [] };
-  });
+/** Entries for the `patches` of a kustomization or a Flux post-renderer. One whose workload has gone does nothing. */
+export function inlinePatches(patches: readonly Fields[]): Fields[] {
+  return patches.map((patch) => ({ target: patchTarget(liveId(patch)), patch: printYaml(patch) }));
 }

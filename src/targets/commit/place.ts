@@ -1,4 +1,5 @@
 // A place where a discovered target's stamps can be stored.
+import type { FieldChange } from "../../core/field-change.js";
 import type { ObjectId } from "../../core/names.js";
 import type { Fields } from "../../core/value.js";
 import type { FileTree } from "../../system/tree.js";
@@ -20,6 +21,8 @@ export interface WorkloadPatch {
   readonly apiVersion: string;
   /** A merge patch of the fields that rollstamp owns, without `apiVersion`, `kind` and `metadata`. Null removes. */
   readonly patch: Fields;
+  /** The same, field by field. Only these can lead through a list. */
+  readonly changes: readonly FieldChange[];
 }
 
 export interface PlaceRequest {
@@ -34,9 +37,13 @@ export interface PlaceRequest {
 
 export interface SparedDeployer extends Deployer {
   readonly cluster?: string;
+  /** It could not be rendered, so the deployers below it are not known, and their stamps stay too. */
+  readonly hasFailed?: boolean;
 }
 
 export interface StampPlace {
+  /** It can also take a pod template that lies in a list, which a merge patch cannot reach. */
+  readonly takesLists?: boolean;
   /**
    * Removes from the draft what this place wrote earlier, so that the user's own bytes are left. What it wrote for a
    * spared deployer stays: that one cannot be rendered now, or is not part of this run.

@@ -1,120 +1,89 @@
-// Turns files, folders and globs into inputs.
-import { existsSync, realpathSync, type Stats, statSync } from "node:fs";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+// Reads the files, folders and globs of a target.
+import { isAbsolute, join, resolve, sep } from "node:path";
 import { getOrAdd, uniqueBy } from "../../core/collections.js";
-import { MAX_INPUT_BYTES } from "../../core/documents/limits.js";
+import { Failure } from "../../core/diagnostic.js";
+import { inputTooLarge, MAX_INPUT_BYTES } from "../../core/documents/limits.js";
+import { statOf } from "../../system/disk-tree.js";
 import { decode } from "../../system/encoding.js";
-import { cannotRead, type Loaded, readBytes } from "../../system/files.js";
+import { cannotRead, displayName, type Loaded, readBytes, readStandardInput } from "../../system/files.js";
+import { type FilesTarget, isGlob } from "../target.js";
 
-export interface Search {
-  /** Where relative paths start. */
-  readonly root: string;
+export interface FileReading {
   /** Inputs are named relative to this. */
   readonly cwd: string;
   /** Take from folders only what git tracks. */
   readonly tracked?: boolean;
-  /** A path that does not exist holds nothing, as at a revision before it was added. */
-  readonly lenient?: boolean;
+  readonly allowEmpty?: boolean;
+  /** The files are those of a plan's base, where a path may not exist yet. */
+  readonly atBase?: boolean;
 }
 
 interface Found {
   readonly path: string;
-  /** The same for every link to one file. */
-  readonly real: string;
-  readonly discovered: boolean;
-  readonly stream?: boolean;
+  readonly name: string;
+  readonly how: "named" | "in a folder" | "stream";
 }
 
-const MANIFEST_FILE = /\.(?:ya?ml|json)$|(?:^|\/)Kustomization$/i;
+const MANIFEST_FILE = /\.(?:ya?ml|json)$|(?:^|[\\/])Kustomization$/i;
 
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Links to files are followed. Links to folders are not, as they may lead in a circle. */
-function linkedFile(path: string): Found[] {
-  return statOf(path)?.isFile() ? [{ path, real: realpathSync.native(path), discovered: true }] : [];
-}
-
-async function matching(pattern: string, folder: string): Promise<Found[]> {
-  const { globbySync } = await import("globby");
-  const entries = globbySync(pattern, {
-    cwd: folder,
-    dot: true,
-    gitignore: true,
-    ignore: ["**/.git/**", "**/node_modules/**"],
-    followSymbolicLinks: false,
-    onlyFiles: false,
-    objectMode: true,
+export function refuseEmpty(input: Loaded, { allowEmpty, atBase }: FileReading): Loaded {
+  if (allowEmpty || atBase || /[^\s\ufeff]/.test(input.text)) return input;
+  throw new Failure("no-input", {
+    message: "the input is empty, and empty output can make a deploy delete everything",
+    hint: "see whether the step before failed, or pass --allow-empty",
+    place: { input, offset: 0 },
   });
-  const realFolder = realpathSync.native(folder);
-  return entries
-    .filter(({ path }) => MANIFEST_FILE.test(path))
-    .sort((a, b) => (a.path < b.path ? -1 : 1))
-    .flatMap(({ path, dirent }) =>
-      dirent.isFile()
-        ? { path: resolve(folder, path), real: resolve(realFolder, path), discovered: true }
-        : linkedFile(resolve(folder, path)),
-    );
 }
 
-async function expand(written: string, { root, tracked, lenient }: Search): Promise<Found[]> {
+async function expand(written: string, { tree, root }: FilesTarget, reading: FileReading): Promise<Found[]> {
   const path = resolve(root, written);
-  const stats = statOf(path);
-  if (stats && !stats.isDirectory()) {
-    return [
-      { path, real: stats.isFile() ? realpathSync.native(path) : path, discovered: false, stream: !stats.isFile() },
-    ];
-  }
-  try {
-    if (stats) return tracked ? await trackedIn(path) : await matching("**", path);
-    const matches = /[*?[{]/.test(written) && existsSync(root) ? await matching(written, root) : [];
-    if (matches.length === 0 && !lenient) statSync(path);
-    if (!tracked || matches.length === 0) return matches;
-    const known = new Set((await trackedIn(root)).map((file) => file.path));
-    return matches.filter((file) => known.has(file.path));
-  } catch (error) {
-    throw cannotRead(written, error);
-  }
+  const keepsAbsolute = isAbsolute(written) && displayName(path, reading.cwd).startsWith("..");
+  const found = (file: string, how: Found["how"]): Found => ({
+    path: file,
+    how,
+    name: keepsAbsolute ? file : displayName(file, reading.cwd),
+  });
+  const kind = tree.kindOf(path);
+  if (kind === "file") return [found(path, "named")];
+  if (!kind && tree.isOnDisk && statOf(path)) return [found(path, "stream")];
+
+  const { expandGlob, walk } = await import("./walk.js");
+  const { tracked } = reading;
+  const entries = kind
+    ? walk(tree, path, { tracked })
+    : isGlob(written)
+      ? expandGlob(tree, root, written, { tracked })
+      : [];
+  const files = entries.filter((entry) => entry.kind === "file" && MANIFEST_FILE.test(entry.path));
+  const isUntrackedOnly = (): boolean =>
+    Boolean(tracked) && isGlob(written) && expandGlob(tree, root, written).length > 0;
+  if (!kind && files.length === 0 && !reading.atBase && !isUntrackedOnly())
+    throw cannotRead(written, { code: "ENOENT" });
+  return files.map((file) => found(file.path, "in a folder"));
 }
 
-async function trackedIn(folder: string): Promise<Found[]> {
-  const { trackedFiles } = await import("../../system/git.js");
-  return (await trackedFiles(folder))
-    .filter((file) => MANIFEST_FILE.test(file))
-    .flatMap((file) => linkedFile(join(folder, file)));
-}
-
-export function displayName(path: string, cwd: string): string {
-  const name = path.startsWith(cwd + sep) ? path.slice(cwd.length + 1) : relative(cwd, path);
-  return name.replaceAll(sep, "/") || ".";
-}
-
-export async function readPaths(paths: readonly string[], search: Search): Promise<Loaded[]> {
-  const found: (Found & { readonly name: string })[] = [];
-  for (const written of paths) {
-    const keepsAbsolute = isAbsolute(written) && displayName(resolve(written), search.cwd).startsWith("..");
-    for (const file of await expand(written, search)) {
-      found.push({ ...file, name: keepsAbsolute ? file.path : displayName(file.path, search.cwd) });
-    }
-  }
+export async function readFiles(target: FilesTarget, reading: FileReading): Promise<Loaded[]> {
+  const { tree, paths } = target;
+  const found: Found[][] = [];
+  for (const written of paths) if (written !== "-") found.push(await expand(written, target, reading));
 
   const charts = new Map<string, boolean>();
   const chartOf = (path: string): string | undefined => {
-    const folders = [...path.matchAll(/\/templates(?=\/)/g)].map(({ index }) => path.slice(0, index));
-    const chart = folders.find((folder) => getOrAdd(charts, folder, () => existsSync(`${folder}/Chart.yaml`)));
-    return chart && displayName(resolve(chart), search.cwd);
+    const folders = [...path.matchAll(/\/templates(?=\/)/g)].map(({ index }) => resolve(path.slice(0, index) || "/"));
+    const chart = folders.find((folder) =>
+      getOrAdd(charts, folder, () => tree.kindOf(join(folder, "Chart.yaml")) === "file"),
+    );
+    return chart && displayName(chart, reading.cwd);
   };
 
   let room = MAX_INPUT_BYTES;
-  return uniqueBy(found, ({ real }) => real).map(({ path: native, name, discovered, stream }) => {
-    const bytes = readBytes(native, name, room);
-    room -= bytes.length;
+  const files = uniqueBy(found.flat(), ({ path }) => tree.realPath(path)).map(({ path: native, name, how }): Loaded => {
+    // Going round the tree's cache lets the bytes go once they are text.
+    const bytes = tree.isOnDisk ? readBytes(native, name, room) : (tree.read(native) ?? Buffer.alloc(0));
+    if ((room -= bytes.length) < 0) throw inputTooLarge(name);
+    if (how === "stream") return refuseEmpty({ name, ...decode(bytes) }, reading);
     const path = native.replaceAll(sep, "/");
-    return stream ? { name, ...decode(bytes) } : { name, path, discovered, chart: chartOf(path), ...decode(bytes) };
+    return { name, path, discovered: how === "in a folder", chart: chartOf(path), ...decode(bytes) };
   });
+  return paths.includes("-") ? [...files, refuseEmpty(readStandardInput(), reading)] : files;
 }

@@ -1,0 +1,83 @@
+import { coverageOf, joinCoverage } from "../core/coverage/report.js";
+import { DraftTree } from "../system/draft-tree.js";
+import { decode } from "../system/encoding.js";
+import { commitOf, hasStagedChanges } from "../system/git.js";
+import type { FileTree } from "../system/tree.js";
+import type { Replacement } from "../system/write.js";
+import { commitDiscovered } from "../targets/commit/discovered.js";
+import { renderAffected } from "../targets/discover/affected.js";
+import { chooser, discover, type Discovered } from "../targets/discover/all.js";
+import type { Run, TargetGroup } from "../targets/load.js";
+import { openBase } from "../targets/revision.js";
+import { workTree } from "../targets/select.js";
+import { identityOf, type Target } from "../targets/target.js";
+import type { Checked, Stamper } from "./checked.js";
+import { discoveryDiagnostics, followedIn } from "./load-discovered.js";
+
+interface Checking {
+  readonly options: Run;
+  readonly names: readonly string[];
+  /** The targets that the config lists. */
+  readonly groups: readonly TargetGroup[];
+  readonly checkGroups: (groups: readonly TargetGroup[]) => Promise<Checked[]>;
+  readonly stamp: Stamper;
+}
+
+/** In a commit hook, the targets that the commit can affect. With nothing staged, as under --all-files, all count. */
+async function stagedTargets(run: Run, current: Discovered): Promise<((target: Target) => boolean) | undefined> {
+  const { root } = workTree(run, run.project);
+  const head = run.tracked && hasStagedChanges(root) ? commitOf("HEAD", root) : undefined;
+  const checkout = head ? (await openBase(head, run, [])).checkout : undefined;
+  // The commit that adds the config is the one that needs all the stamps.
+  if (!checkout?.hadConfig) return undefined;
+  const affected = await renderAffected(current, await discover(run, checkout.tree, checkout.project));
+  const identities = new Set(affected.flatMap((each) => [...each.head.examined].map(identityOf)));
+  return (target) => identities.has(identityOf(target));
+}
+
+function withEdits(tree: FileTree, replacements: readonly Replacement[]): FileTree {
+  const draft = new DraftTree(tree);
+  for (const { path, after } of replacements) draft.write(path, after && decode(after).text);
+  return draft;
+}
+
+export async function checkWithDiscovered({
+  options: run,
+  names,
+  groups,
+  checkGroups,
+  stamp,
+}: Checking): Promise<Checked[]> {
+  const found = await discover(run);
+  const listed = await checkGroups(groups.map((group) => followedIn(group, found)));
+  // A deployer may apply the files of a listed target. Their stamps are then that target's to write.
+  const pending = listed.flatMap(({ replacements }) => replacements());
+  const untouchable = new Set(
+    groups.flatMap(({ inputs, patch }) => [...inputs, patch].flatMap((file) => file?.path ?? [])),
+  );
+  const current = pending.length > 0 ? await discover(run, withEdits(found.repository.tree, pending)) : found;
+
+  const isChosen = names.length > 0 ? chooser(current, names) : await stagedTargets(run, current);
+  const { analyses, stale, replacements, diagnostics } = await commitDiscovered({
+    run,
+    current,
+    isChosen,
+    untouchable,
+    stamp: async (group, options) => (await stamp(group, options)).analysis,
+  });
+  const coverage = joinCoverage(analyses.map((analysis) => coverageOf(analysis)));
+  // One file may get edits of both kinds, and the later ones were made on top of the earlier.
+  const all = new Map(pending.map((each) => [each.path, each]));
+  for (const each of replacements) all.set(each.path, { ...each, before: (all.get(each.path) ?? each).before });
+  const own = {
+    ...coverage,
+    stale,
+    analyses,
+    isPartial: isChosen !== undefined,
+    diagnostics: [...discoveryDiagnostics(current), ...coverage.diagnostics, ...diagnostics],
+  };
+  return [
+    ...listed.map((each) => ({ ...each, replacements: () => [] })),
+    { ...own, replacements: () => [...all.values()] },
+  ];
+}

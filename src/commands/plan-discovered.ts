@@ -1,0 +1,128 @@
+import type { UnexaminedObject } from "../core/coverage/unexamined.js";
+import { Failure } from "../core/diagnostic.js";
+import { idKey } from "../core/names.js";
+import { type PlanReport, planReport } from "../core/plan/report.js";
+import { type Affected, renderAffected } from "../targets/discover/affected.js";
+import { chooser, discover } from "../targets/discover/all.js";
+import type { ClusterRender } from "../targets/discover/cluster-render.js";
+import { allInOrder, graphOf, type Run, type TargetGroup } from "../targets/load.js";
+import type { Base } from "../targets/revision.js";
+import type { Target } from "../targets/target.js";
+import { discoveryDiagnostics, followedIn } from "./load-discovered.js";
+
+/** The targets of `side` that the other revision may have too, but hides behind a deployer that it could not render. */
+function hiddenBy(other: TargetGroup, side: ClusterRender, otherSide: ClusterRender): Target[] {
+  const unknown = new Set(other.unexamined?.map(({ id }) => idKey(id)));
+  const failed = new Set([...otherSide.failed.keys()].map(({ name }) => name));
+  const known = new Set(
+    otherSide.cluster.targets.filter((target) => !otherSide.failed.has(target)).map(({ name }) => name),
+  );
+  const isHidden = (target: Target | undefined): boolean =>
+    target !== undefined &&
+    (failed.has(target.name) ||
+      (target.deployer !== undefined && unknown.has(idKey(target.deployer.id))) ||
+      isHidden(target.parent));
+  return side.cluster.targets.filter((target) => !known.has(target.name) && isHidden(target));
+}
+
+/** Under --offline it costs nothing to see which of the skipped charts could not have been rendered. */
+async function findMissingCharts(render: ClusterRender): Promise<void> {
+  const { repository, pool } = render.discovered;
+  if (!pool.context.offline) return;
+  await allInOrder(
+    render.unrendered.flatMap((target) =>
+      target.type === "helm" ? repository.chartPath(target).catch((error: unknown) => render.fail(target, error)) : [],
+    ),
+  );
+}
+
+/** A source that only a skipped target may hold has not changed, and is not missing either. */
+function withUnsearched(group: TargetGroup, { head, resolved }: Affected): TargetGroup {
+  if (head.unrendered.length === 0) return group;
+  const lacking = graphOf(group).nodes.flatMap(({ uses }) =>
+    uses.flatMap(({ source, name }) => (source || resolved.has(name.name) ? [] : `*/${name.name}`)),
+  );
+  return {
+    ...group,
+    settings: { ...group.settings, external: [...(group.settings.external ?? []), ...new Set(lacking)] },
+  };
+}
+
+function unreadChanges(side: ClusterRender, other: ClusterRender): UnexaminedObject[] {
+  const digests = new Map(other.cluster.targets.map(({ name, unreadInput }) => [name, unreadInput?.filesDigest]));
+  return side.cluster.targets.flatMap(({ name, unreadInput }) =>
+    unreadInput && digests.has(name) && digests.get(name) !== unreadInput.filesDigest ? unreadInput : [],
+  );
+}
+
+async function planCluster(affected: Affected, isWhole: boolean): Promise<PlanReport> {
+  const { head, base, changed } = affected;
+  await allInOrder([findMissingCharts(head), findMissingCharts(base)]);
+  const [goneDark, cameToLight] = [hiddenBy(head.group(), base, head), hiddenBy(base.group(), head, base)];
+  for (const target of goneDark) base.examined.delete(target);
+  for (const target of cameToLight) head.examined.delete(target);
+
+  const again = await head.renderedAgain([...head.examined].filter(({ name }) => changed.has(name)));
+  const sideOf = (render: ClusterRender, more: readonly UnexaminedObject[] = []): TargetGroup => {
+    const group = render.group(isWhole);
+    return withUnsearched({ ...group, unexamined: [...(group.unexamined ?? []), ...more] }, affected);
+  };
+  const report = planReport({
+    head: graphOf(sideOf(head, unreadChanges(head, base))),
+    base: graphOf(sideOf(base)),
+    again: again && graphOf(sideOf(again)),
+    untouchedTargets: (name) => !changed.has(name),
+  });
+  const unchanged = isWhole
+    ? head.cluster.targets.filter(
+        (target) => !changed.has(target.name) && !head.examined.has(target) && !head.failed.has(target),
+      ).length
+    : 0;
+  return { ...report, examined: { ...report.examined, unchanged } };
+}
+
+interface DiscoveredPlan {
+  readonly plans: readonly PlanReport[];
+  /** Tells a listed target which of its deployers are covered. */
+  readonly adapt: (group: TargetGroup) => TargetGroup;
+}
+
+interface Planning {
+  readonly options: Run;
+  readonly base: Base;
+  readonly names: readonly string[];
+  /** Otherwise discovery is only tried, and nothing is returned if it finds nothing. */
+  readonly isAskedFor: boolean;
+}
+
+export async function planDiscovered({
+  options,
+  base: { checkout },
+  names,
+  isAskedFor,
+}: Planning): Promise<DiscoveredPlan | undefined> {
+  if (!checkout) {
+    if (!isAskedFor) return undefined;
+    throw new Failure("usage", {
+      message: "one file cannot be the base of discovered targets",
+      hint: "name a checkout or a revision",
+    });
+  }
+  const [now, then] = await Promise.all([discover(options), discover(options, checkout.tree, checkout.project)]);
+  if (!isAskedFor && now.clusters.length + then.clusters.length === 0) return undefined;
+  const isChosen = chooser({ ...now, targets: [...now.targets, ...then.targets] }, names);
+  const affected = await renderAffected(now, then, isChosen);
+  const plans = await allInOrder(
+    affected.map((each) => planCluster(each, names.length === 0 || names.includes(each.head.cluster.name))),
+  );
+  const said = {
+    restarts: [],
+    unstable: [],
+    created: [],
+    deleted: [],
+    examined: { targets: 0, workloads: 0 },
+    unexamined: [],
+    diagnostics: discoveryDiagnostics(now),
+  };
+  return { plans: [said, ...plans], adapt: (group) => followedIn(group, now) };
+}

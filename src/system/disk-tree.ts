@@ -1,0 +1,93 @@
+import { type Dirent, existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { getOrAdd } from "../core/collections.js";
+import { Failure } from "../core/diagnostic.js";
+import { startOfFile } from "../core/input.js";
+import { cannotRead, displayName, errorCode, readBytes } from "./files.js";
+import { type FileTree, isWithin } from "./tree.js";
+
+export function repositoryRoot(from: string): string | undefined {
+  if (existsSync(join(from, ".git"))) return from;
+  return dirname(from) === from ? undefined : repositoryRoot(dirname(from));
+}
+
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The files on the disk. Each is read once, so that all of a run sees the same content. */
+export class DiskTree implements FileTree {
+  readonly isOnDisk = true;
+  /** What `list` has seen, which saves a system call for each file. */
+  private readonly entries = new Map<string, Dirent>();
+  private readonly listings = new Map<string, readonly string[]>();
+  private readonly contents = new Map<string, Buffer | undefined>();
+  private readonly realPaths = new Map<string, string>();
+
+  /** No link may lead out of `confineTo`. */
+  constructor(
+    readonly root: string,
+    private readonly confineTo?: string,
+  ) {}
+
+  kindOf(path: string): "file" | "folder" | undefined {
+    this.refuseEscape(path);
+    const listed = this.entries.get(path);
+    const entry = listed && !listed.isSymbolicLink() ? listed : statOf(path);
+    return entry?.isFile() ? "file" : entry?.isDirectory() ? "folder" : undefined;
+  }
+
+  read(path: string): Buffer | undefined {
+    return getOrAdd(this.contents, path, () =>
+      this.kindOf(path) === "file" ? readBytes(path, this.nameOf(path)) : undefined,
+    );
+  }
+
+  list(folder: string): readonly string[] {
+    return getOrAdd(this.listings, folder, () => {
+      try {
+        const entries = readdirSync(folder, { withFileTypes: true });
+        for (const entry of entries) this.entries.set(join(folder, entry.name), entry);
+        return entries.map(({ name }) => name).sort();
+      } catch (error) {
+        if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
+        throw cannotRead(this.nameOf(folder), error);
+      }
+    });
+  }
+
+  realPath(path: string): string {
+    return getOrAdd(this.realPaths, path, () => {
+      const mayBeLink = this.entries.get(path)?.isSymbolicLink() ?? true;
+      if (dirname(path) === path) return path;
+      try {
+        if (mayBeLink) return realpathSync.native(path);
+      } catch {
+        // What does not exist yet will lie in its folder.
+      }
+      return join(this.realPath(dirname(path)), basename(path));
+    });
+  }
+
+  isExecutable(path: string): boolean {
+    return ((statOf(path)?.mode ?? 0) & 0o100) !== 0;
+  }
+
+  private nameOf(path: string): string {
+    return displayName(path, this.root);
+  }
+
+  private refuseEscape(path: string): void {
+    const { confineTo } = this;
+    if (!confineTo || !isWithin(path, confineTo) || isWithin(this.realPath(path), this.realPath(confineTo))) return;
+    throw new Failure("cannot-read", {
+      message: "is a link that leads out of the checkout, and is not followed",
+      hint: "commit the file itself",
+      place: startOfFile(this.nameOf(path)),
+    });
+  }
+}

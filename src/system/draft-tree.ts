@@ -1,0 +1,79 @@
+import { basename, dirname, join } from "node:path";
+import { decode } from "./encoding.js";
+import { type FileTree, isWithin } from "./tree.js";
+
+/** A tree with edits that are kept in memory. */
+export class DraftTree implements FileTree {
+  readonly isOnDisk = false;
+  readonly root: string;
+  readonly disk: FileTree;
+  /** The path of each write to this draft, in order. */
+  readonly writes: string[] = [];
+  /** By real path, so that every link to a file shows its edit. A deleted file has no bytes. */
+  private readonly edits: Map<string, { readonly path: string; readonly bytes: Buffer | undefined }>;
+  readonly base: FileTree;
+
+  /** A draft of a draft is a copy: later edits of either do not reach the other. */
+  constructor(from: FileTree) {
+    this.base = from instanceof DraftTree ? from.base : from;
+    this.edits = new Map(from instanceof DraftTree ? from.edits : []);
+    this.root = from.root;
+    this.disk = from.disk ?? from;
+  }
+
+  kindOf(path: string): "file" | "folder" | undefined {
+    const edit = this.editOf(path);
+    if (edit) return edit.bytes && "file";
+    return this.base.kindOf(path) ?? (this.list(path).length > 0 ? "folder" : undefined);
+  }
+
+  read(path: string): Buffer | undefined {
+    const edit = this.editOf(path);
+    return edit ? edit.bytes : this.base.read(path);
+  }
+
+  list(folder: string): readonly string[] {
+    if (this.edits.size === 0) return this.base.list(folder);
+    const real = this.realPath(folder);
+    const names = new Set(this.base.list(folder));
+    for (const [path, { bytes }] of this.edits) {
+      if (path === real || !isWithin(path, real)) continue;
+      let child = path;
+      while (dirname(child) !== real) child = dirname(child);
+      if (bytes) names.add(basename(child));
+      else if (join(real, basename(path)) === path) names.delete(basename(path));
+    }
+    return [...names].sort();
+  }
+
+  realPath(path: string): string {
+    return this.base.realPath(path);
+  }
+
+  isExecutable(path: string): boolean {
+    return this.base.isExecutable?.(path) ?? false;
+  }
+
+  text(path: string): string | undefined {
+    const bytes = this.read(path);
+    return bytes && decode(bytes).text;
+  }
+
+  /** The file keeps its encoding. With no text, it is deleted. */
+  write(path: string, text: string | undefined): void {
+    this.writes.push(path);
+    const original = this.base.read(path);
+    const bytes = text === undefined ? undefined : original ? decode(original).encode(text) : Buffer.from(text);
+    if (original && bytes ? original.equals(bytes) : original === bytes) this.edits.delete(this.realPath(path));
+    else this.edits.set(this.realPath(path), { path, bytes });
+  }
+
+  /** The files that differ from those of the tree under the draft. */
+  editedPaths(): string[] {
+    return [...this.edits.values()].map(({ path }) => path).sort();
+  }
+
+  private editOf(path: string): { readonly bytes: Buffer | undefined } | undefined {
+    return this.edits.size === 0 ? undefined : this.edits.get(this.realPath(path));
+  }
+}

@@ -1,0 +1,81 @@
+// Committed stamps are worked out on a render without them. The old ones are put back into that render first, as
+// some are known only to the repository, such as those of a source that `stamp --live` read from a cluster.
+import { groupBy } from "../../core/collections.js";
+import { WAVE_HASH } from "../../core/compat/wave.js";
+import { editWorkloads, type WorkloadChanges } from "../../core/edits/edit.js";
+import { changesBetween, changesOfPatch, namingOf, patchKey } from "../../core/edits/patches.js";
+import { splice } from "../../core/edits/splice.js";
+import type { FieldChange } from "../../core/field-change.js";
+import type { Input } from "../../core/input.js";
+import { idKey } from "../../core/names.js";
+import type { Workload } from "../../core/objects/workload.js";
+import { readGraph, type StampedGraph } from "../../core/pipeline.js";
+import type { Settings } from "../../core/settings.js";
+import { parseStampKey } from "../../core/stamps/name.js";
+import { isOwnedChange } from "../../core/stamps/owned.js";
+import { stampedValue } from "../../core/stamps/stamping.js";
+import type { Fields } from "../../core/value.js";
+
+export function workloadsOf(inputs: readonly Input[], settings: Settings): readonly Workload[] {
+  return readGraph(
+    inputs.filter(({ sourcesOnly }) => !sourcesOnly),
+    settings,
+  ).objects.workloads;
+}
+
+/** Finds each workload's twin in another render of the same targets. */
+export function twinsIn(others: readonly Workload[]): (workload: Workload) => Workload | undefined {
+  const keyOf = ({ place, row, id }: Workload): string => `${place?.input.target} ${row.group} ${idKey(id)}`;
+  const byKey = groupBy(others, keyOf);
+  // Of two objects with one name, the cluster keeps the last.
+  return (workload) => byKey.get(keyOf(workload))?.at(-1);
+}
+
+function edited(inputs: readonly Input[], changes: readonly WorkloadChanges[]): Input[] {
+  const edits = editWorkloads(changes);
+  return inputs.map((input) =>
+    edits.has(input) ? { ...input, text: splice(input.text, edits.get(input) ?? []) } : input,
+  );
+}
+
+/** The stamps that a workload carries, as changes that would set them. */
+export function stampsOf({ pods }: Workload, { compat }: Settings): FieldChange[] {
+  return pods.flatMap(({ annotations, paths }) =>
+    Object.entries(annotations).flatMap(([key, value]) =>
+      parseStampKey(key) || (compat && key === WAVE_HASH) ? { path: [...paths.annotations, key], value } : [],
+    ),
+  );
+}
+
+/** Only the fields that rollstamp owns are taken from the patches. */
+export function withPatches(inputs: readonly Input[], settings: Settings, patches: readonly Fields[]): Input[] {
+  const byKey = new Map(patches.map((patch) => [patchKey(patch), patch]));
+  // Removals are decided afresh, so that a checksum comes back when it is needed again.
+  const counts = (change: FieldChange): boolean => isOwnedChange(change) && change.value !== undefined;
+  const changes = workloadsOf(inputs, settings).map((workload) => ({
+    workload,
+    changes: changesOfPatch(byKey.get(patchKey(namingOf(workload))) ?? {}).filter(counts),
+  }));
+  return edited(inputs, changes);
+}
+
+export function withStampsOf(earlier: readonly Workload[], inputs: readonly Input[], settings: Settings): Input[] {
+  const twinOf = twinsIn(earlier);
+  const changes = workloadsOf(inputs, settings).flatMap((workload) => {
+    const twin = twinOf(workload);
+    return twin ? { workload, changes: stampsOf(twin, settings) } : [];
+  });
+  return edited(inputs, changes);
+}
+
+/** All that stamping adds to `bare`, the render without committed stamps. */
+export function changesToCommit(bare: readonly Input[], { stampings, settings }: StampedGraph): WorkloadChanges[] {
+  const twinOf = twinsIn(workloadsOf(bare, settings));
+  const wanted = stampings.flatMap((stamping) => {
+    const workload = twinOf(stamping.node.workload);
+    return workload
+      ? [[workload, changesBetween(workload.value, stampedValue(stamping)).filter(isOwnedChange)] as const]
+      : [];
+  });
+  return [...new Map(wanted)].flatMap(([workload, changes]) => (changes.length > 0 ? { workload, changes } : []));
+}

@@ -1,0 +1,90 @@
+// Takes the committed stamps of some discovered targets out of a draft, and leaves those of all others.
+import { dirname, resolve } from "node:path";
+import { getOrAdd } from "../../core/collections.js";
+import { DraftTree } from "../../system/draft-tree.js";
+import { decode } from "../../system/encoding.js";
+import type { Discovered } from "../discover/all.js";
+import type { Target } from "../target.js";
+import { clearOverlay } from "./overlay.js";
+import { clearOwnFile, manifestFiles } from "./own-file.js";
+import type { SparedDeployer } from "./place.js";
+import { PLACES } from "./places.js";
+
+export function readersByFile({ targets, repository }: Discovered): (path: string) => readonly Target[] {
+  const { tree } = repository;
+  const readers = new Map<string, Target[]>();
+  for (const target of targets) {
+    for (const file of new Set(repository.filesOf(target).map((each) => tree.realPath(each))))
+      getOrAdd(readers, file, () => []).push(target);
+  }
+  return (path) => readers.get(tree.realPath(path)) ?? [];
+}
+
+/** The files that decide a target's render: its own, and those of its deployer and of the deployers above. */
+export function filesBehind(target: Target, discovered: Discovered): string[] {
+  const { repository, pool } = discovered;
+  const { deployer, parent } = target;
+  const own = deployer?.position.file ? [resolve(pool.options.cwd, deployer.position.file)] : [];
+  return [...own, ...repository.filesOf(target), ...(parent ? filesBehind(parent, discovered) : [])];
+}
+
+export function restore(draft: DraftTree, from: DraftTree, path: string): void {
+  draft.write(path, from.text(path));
+}
+
+export interface Cleared {
+  readonly draft: DraftTree;
+  /** The files whose workloads lost their stamps, with their text as it was. */
+  readonly ownFiles: ReadonlyMap<string, string>;
+}
+
+export interface Exceptions {
+  readonly failed: ReadonlySet<Target>;
+  /** Files whose stamps are not this run's to remove, such as those of a target of the config. */
+  readonly untouchable: ReadonlySet<string>;
+}
+
+export function clearStamps(
+  discovered: Discovered,
+  chosen: ReadonlySet<Target>,
+  { failed, untouchable }: Exceptions,
+): Cleared {
+  const { repository, targets, clusters } = discovered;
+  const { tree, settings } = repository;
+  const [draft, original] = [new DraftTree(tree), new DraftTree(tree)];
+  const spared: SparedDeployer[] = [
+    ...targets.flatMap((target) =>
+      chosen.has(target) || !target.deployer
+        ? []
+        : { ...target.deployer, cluster: target.cluster, hasFailed: failed.has(target) },
+    ),
+    ...clusters.flatMap(({ unexamined }) => unexamined.map((object) => ({ ...object, hasFailed: true }))),
+  ];
+  for (const place of PLACES) place.clear(draft, repository, spared);
+
+  // A file that no chosen target depends on may be one of a deployer that was never reached.
+  const reached = new Set([...chosen].flatMap((target) => filesBehind(target, discovered)));
+  const folders = new Set(
+    [...chosen].flatMap((target) => (target.type === "kustomize" ? resolve(target.root, target.folder) : [])),
+  );
+  for (const path of draft.editedPaths()) {
+    const isOrphan = spared.length + failed.size === 0 && draft.kindOf(path) === undefined;
+    if (untouchable.has(path) || !(reached.has(path) || folders.has(dirname(path)) || isOrphan))
+      restore(draft, original, path);
+  }
+
+  const readersOf = readersByFile(discovered);
+  const mayClear = (path: string): boolean =>
+    !untouchable.has(path) && readersOf(path).every((reader) => chosen.has(reader));
+  const ownFiles = new Map<string, string>();
+  for (const target of chosen) {
+    const files = repository.filesOf(target);
+    for (const file of target.type === "kustomize" ? files.filter(mayClear) : []) clearOverlay(draft, file);
+    for (const file of manifestFiles(target, files).filter(mayClear)) {
+      const before = draft.read(file);
+      clearOwnFile(draft, file, settings);
+      if (draft.read(file) !== before) ownFiles.set(file, decode(tree.read(file) ?? Buffer.alloc(0)).text);
+    }
+  }
+  return { draft, ownFiles };
+}

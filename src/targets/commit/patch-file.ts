@@ -1,0 +1,126 @@
+// Reads the file in which a target of the config commits its stamps.
+import { dirname, resolve, sep } from "node:path";
+import { Failure, unlessFailure } from "../../core/diagnostic.js";
+import { valuesOf } from "../../core/documents/parse.js";
+import { changesOfPatch, overridesManifest } from "../../core/edits/patches.js";
+import { startOfFile } from "../../core/input.js";
+import { type Fields, isFields, isList, listAt, textAt, type Value } from "../../core/value.js";
+import { DraftTree } from "../../system/draft-tree.js";
+import { decode } from "../../system/encoding.js";
+import { displayName } from "../../system/files.js";
+import { isWithin } from "../../system/tree.js";
+import { filesOfBuild } from "../render/kustomize.js";
+import type { KustomizeTarget, PatchFile, Target } from "../target.js";
+
+export const HEADER = "# Written by `rollstamp stamp --write`. Edits by hand will be lost.\n";
+
+export interface CommittedPatch extends PatchFile {
+  readonly name: string;
+  /** Absent if the file does not exist. */
+  readonly bytes: Buffer | undefined;
+  readonly documents: readonly Value[];
+  /** The patches of workloads that it holds. */
+  readonly patches: readonly Fields[];
+  /** The target as it renders without this file, which may be missing or name a deleted workload. */
+  readonly withoutPatch: Target;
+  /** Whether the target's own build applies the file. */
+  readonly isApplied: boolean;
+}
+
+const NO_MATCH = { kind: "RollstampMatchesNothing" };
+// kubectl refuses an empty patch, even one that is aimed at nothing.
+const STAND_IN = JSON.stringify({ apiVersion: "v1", ...NO_MATCH, metadata: { name: "none" } });
+
+/** The text with each use of the patch file aimed at nothing, if it has any. `folders` are where its paths may start. */
+function aimedAtNothing(text: string, patch: string, folders: readonly string[]): string | undefined {
+  let found = false;
+  const visit = (value: Value): Value => {
+    if (isList(value)) return value.map(visit);
+    const inline =
+      typeof value === "string" && value.includes("PatchTransformer")
+        ? aimedAtNothing(value, patch, folders)
+        : undefined;
+    found ||= inline !== undefined;
+    if (!isFields(value)) return inline ?? value;
+    const path = textAt(value, "path");
+    if (!path || !folders.some((folder) => resolve(folder, path) === patch)) {
+      return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, visit(inner)]));
+    }
+    found = true;
+    return { ...value, target: NO_MATCH };
+  };
+  const documents = (unlessFailure(() => valuesOf({ name: "", text })) ?? []).map(
+    (value) => `---\n${JSON.stringify(visit(value))}\n`,
+  );
+  return found ? documents.join("") : undefined;
+}
+
+function withoutUses(target: KustomizeTarget, patch: string): Target | undefined {
+  const draft = new DraftTree(target.tree);
+  const overlay = resolve(target.root, target.folder);
+  for (const file of filesOfBuild(target).files.filter((each) => each !== patch)) {
+    const text = draft.text(file) ?? "";
+    // A transformer's path counts from the kustomization that lists it.
+    const edited = /PatchTransformer|^\W*patches"?:/m.test(text)
+      ? aimedAtNothing(text, patch, [dirname(file), overlay])
+      : undefined;
+    if (edited !== undefined) draft.write(file, edited);
+  }
+  if (draft.editedPaths().length === 0) return undefined;
+  draft.write(patch, STAND_IN);
+  return { ...target, tree: draft };
+}
+
+function patchesIn(documents: readonly Value[], { helmRelease }: PatchFile, name: string): Fields[] {
+  if (!helmRelease) return documents.filter(isFields);
+  return listAt(documents[0], "spec", "postRenderers", 0, "kustomize", "patches")
+    .flatMap((entry) => valuesOf({ name, text: textAt(entry, "patch") ?? "" }))
+    .filter(isFields);
+}
+
+/** `stamp --patch` prints no header, so a file that holds stamps and nothing else is ours too. */
+function isOurs(text: string): boolean {
+  if (
+    text.trim() === "" ||
+    text
+      .replaceAll("\r", "")
+      .split("\n", 10)
+      .some((line) => line.includes(HEADER.trim()))
+  )
+    return true;
+  const documents = unlessFailure(() => valuesOf({ name: "", text })) ?? [];
+  return (
+    documents.length > 0 &&
+    documents.every((each) => isFields(each) && changesOfPatch(each).length > 0 && !overridesManifest(each))
+  );
+}
+
+function refuseForeign({ tree, name: target }: Target, path: string, name: string, text: string): void {
+  const [real, root] = [tree.realPath(path), tree.realPath(tree.root)];
+  const isInside = isWithin(real, root) && !real.slice(root.length).split(sep).includes(".git");
+  if (isInside && tree.kindOf(path) !== "folder" && isOurs(text)) return;
+  throw new Failure("bad-config", {
+    message: `is the patch file of target ${target}, but ${isInside ? "rollstamp did not write it" : "lies outside the repository"}`,
+    hint: "name a new file in the repository under patch",
+    place: startOfFile(name),
+  });
+}
+
+export function readPatchFile(target: Target, patch: PatchFile, cwd: string, atBase = false): CommittedPatch {
+  const name = displayName(patch.path, cwd);
+  const bytes = target.tree.read(patch.path);
+  const text = bytes ? decode(bytes).text : "";
+  if (!atBase) refuseForeign(target, patch.path, name, text);
+  // Our own file is written anew if it does not parse, as after a merge conflict.
+  const documents = unlessFailure(() => valuesOf({ name, text })) ?? [];
+  const without = target.type === "kustomize" ? withoutUses(target, patch.path) : undefined;
+  return {
+    ...patch,
+    name,
+    bytes,
+    documents,
+    patches: patchesIn(documents, patch, name),
+    withoutPatch: without ?? target,
+    isApplied: without !== undefined,
+  };
+}
