@@ -7,6 +7,8 @@ export interface Located extends ObjectId {
   readonly line: number;
   readonly target?: string;
   readonly cluster?: string;
+  /** In a plan: another workload of its target or cluster has the same kind, namespace and name. */
+  readonly hasNamesake?: boolean;
 }
 
 export function located({ id, place }: { readonly id: ObjectId; readonly place: Place | undefined }): Located {

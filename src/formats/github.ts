@@ -19,12 +19,13 @@ export function workflowCommand(
   return `::${[name, pairs.join(",")].join(" ").trimEnd()}::${escapeData(message)}\n`;
 }
 
-export function annotations(diagnostics: readonly Diagnostic[]): string {
-  return diagnostics
+export function annotations(diagnostics: readonly Diagnostic[], coverage?: string): string {
+  const commands = diagnostics
     .map(({ severity, code, message, hint, file, line, column }) => {
       const title = `rollstamp ${code}`;
       if (isFileName(file)) return workflowCommand(severity, `${message}; ${hint}`, { file, line, col: column, title });
       return workflowCommand(severity, `${file ? `${file}:${line}: ` : ""}${message}; ${hint}`, { title });
     })
     .join("");
+  return coverage === undefined ? commands : commands + workflowCommand("notice", coverage, { title: "rollstamp" });
 }

@@ -1,20 +1,19 @@
 // Reports for people at a terminal.
-import { groupBy } from "../core/collections.js";
-import { fullName, idKey, shortName } from "../core/names.js";
 import { type CheckReport, describeChanges } from "../core/check/report.js";
-import type { GraphObject, GraphReport, GraphUse, GraphWorkload } from "../core/graph-report/report.js";
-import type { Cause, PlanReport, Restart } from "../core/plan/report.js";
-import type { FieldDifference } from "../core/plan/template-diff.js";
-import { counted, lines } from "./terminal.js";
+import { groupBy } from "../core/collections.js";
+import type { GraphReport, GraphUse, GraphWorkload } from "../core/graph-report/report.js";
+import { fullName, idKey, shortName } from "../core/names.js";
+import { coverageLine } from "./coverage.js";
+import { lines } from "./terminal.js";
+import { titleOf, titlesFor } from "./titles.js";
 
-export function titleOf(object: Pick<GraphObject, "kind" | "namespace" | "name" | "target">): string {
-  return object.target === undefined ? fullName(object) : `${fullName(object)} [${object.target}]`;
-}
+export { planText } from "./plan-text.js";
+export { titleOf };
 
-export function checkText({ stale }: CheckReport): string {
-  return lines(
-    stale.map((workload) => `${workload.file}:${workload.line}: ${titleOf(workload)}: ${describeChanges(workload)}`),
-  );
+export function checkText(report: CheckReport): string {
+  const title = titlesFor(report.stale, { besidePlace: true });
+  const stale = report.stale.map((each) => `${each.file}:${each.line}: ${title(each)}: ${describeChanges(each)}`);
+  return lines([...stale, coverageLine(report)]);
 }
 
 function tree(title: string, branches: readonly string[]): string[] {
@@ -29,86 +28,55 @@ function useText(use: GraphUse): string {
   const through = use.references.map(({ via, holder }) => (holder ? `${via} ${holder}` : via)).join(", ");
   const notes = [
     ...(use.producer ? [`made by ${shortName(use.producer)}`] : []),
+    ...(use.copy ? [`pinned as ${use.copy}`] : []),
+    ...(use.notPinned ? [`${use.copy ? "partly " : ""}not pinned: ${use.notPinned}`] : []),
     ...(use.leftOut ? [`left out: ${use.leftOut}`] : use.found ? [] : ["not in the input"]),
   ];
   return [`${keysText(use)} (${through})`, ...notes].join("; ");
 }
 
-function workloadTitle(workload: GraphWorkload): string {
-  const title = `${titleOf(workload)} (${workload.file}:${workload.line})`;
-  return workload.reason ? `${title}, not stamped: ${workload.reason}` : title;
+function workloadTitles(all: readonly GraphWorkload[]): (workload: GraphWorkload) => string {
+  const title = titlesFor(all, { besidePlace: true });
+  return (workload) => {
+    const placed = `${title(workload)} (${workload.file}:${workload.line})`;
+    return workload.reason ? `${placed}, not stamped: ${workload.reason}` : placed;
+  };
 }
 
-export function graphText({ workloads, leftOut }: GraphReport): string {
+export function graphText(report: GraphReport): string {
+  const all = [...report.workloads, ...report.leftOut];
+  const title = workloadTitles(all);
   const branch = (use: GraphUse, { namespace }: GraphWorkload): string =>
     `${use.source.namespace === namespace ? shortName(use.source) : fullName(use.source)}: ${useText(use)}`;
-  return lines(
-    [...workloads, ...leftOut].flatMap((each) =>
-      tree(
-        workloadTitle(each),
-        each.uses.map((use) => branch(use, each)),
-      ),
+  const trees = all.flatMap((each) =>
+    tree(
+      title(each),
+      each.uses.map((use) => branch(use, each)),
     ),
   );
+  return lines([...trees, coverageLine(report)]);
 }
 
 /** The graph from the other end: each source with its readers. */
-export function readersText({ workloads, leftOut, unused }: GraphReport): string {
-  const reads = [...workloads, ...leftOut].flatMap((workload) => workload.uses.map((use) => ({ workload, use })));
-  const trees = [...groupBy(reads, ({ use }) => idKey(use.source)).values()].flatMap((readers) =>
+export function readersText(report: GraphReport): string {
+  const all = [...report.workloads, ...report.leftOut];
+  const [title, unusedTitle] = [workloadTitles(all), titlesFor(report.unused)];
+  const reads = all.flatMap((workload) => workload.uses.map((use) => ({ workload, use })));
+  const bySource = groupBy(reads, ({ workload, use }) => `${workload.cluster} ${idKey(use.source)}`);
+  const trees = [...bySource.values()].flatMap((readers) =>
     tree(
-      fullName(readers[0].use.source),
-      readers.map(({ workload, use }) => `${workloadTitle(workload)}: ${useText(use)}`),
+      titleOf({ ...readers[0].use.source, cluster: readers[0].workload.cluster }),
+      readers.map(({ workload, use }) => `${title(workload)}: ${useText(use)}`),
     ),
   );
-  return lines([...trees, ...unused.map((source) => `${titleOf(source)}: no workload references it`)]);
+  const unused = report.unused.map((source) => `${unusedTitle(source)}: no workload references it`);
+  return lines([...trees, ...unused, coverageLine(report)]);
 }
 
-export function unusedText({ unused }: GraphReport): string {
-  return lines(unused.map((source) => `${source.file}:${source.line}: ${titleOf(source)}`));
-}
-
-function fieldText({ field, before, after }: FieldDifference): string {
-  return before === undefined && after === undefined ? field : `${field}: ${before ?? "(none)"} → ${after ?? "(none)"}`;
-}
-
-function causeLines({ source, changes = [], fields = [] }: Cause): string[] {
-  if (!source) return fields.map((field) => `  pod template: ${fieldText(field)}`);
-  return changes.flatMap(({ key, change, diff = [] }) => [
-    `  ${shortName(source)}: ${key} ${change}`,
-    ...diff.map((line) => `      ${line}`),
-  ]);
-}
-
-function restartLines(restart: Restart): string[] {
-  const held = restart.held ? ` (will not roll by itself: ${restart.held})` : "";
-  return [titleOf(restart) + held, ...restart.causes.flatMap(causeLines)];
-}
-
-export const UNSTABLE_HEADING = "Unstable: these differ on every render, whatever this change does";
-
-export function planHeadline({ restarts: { length } }: PlanReport): string {
-  return length === 0 ? "No workload restarts" : `${counted(length, "workload")} will restart`;
-}
-
-export function planText(report: PlanReport): string {
-  const { restarts, unstable, created, deleted } = report;
-  const section = (heading: string, body: readonly string[]): string[] =>
-    body.length > 0 ? ["", `${heading}:`, ...body] : [];
+export function unusedText(report: GraphReport): string {
+  const title = titlesFor(report.unused, { besidePlace: true });
   return lines([
-    `${planHeadline(report)}.`,
-    ...restarts.flatMap((restart) => ["", ...restartLines(restart)]),
-    ...section(
-      "Created",
-      created.map((workload) => `  ${titleOf(workload)}`),
-    ),
-    ...section(
-      "Deleted",
-      deleted.map((workload) => `  ${titleOf(workload)}`),
-    ),
-    ...section(
-      UNSTABLE_HEADING,
-      unstable.flatMap(restartLines).map((line) => `  ${line}`),
-    ),
+    ...report.unused.map((source) => `${source.file}:${source.line}: ${title(source)}`),
+    coverageLine(report),
   ]);
 }

@@ -45,8 +45,7 @@ export function waveHash(
 
   for (const { use, reference } of reads) {
     const { source, id } = use;
-    if (use.pending || (use.view.size === 0 && use.state === "unknown" && source && !source.producer))
-      return { diagnostics: [] };
+    if (use.pending || (use.state === "unknown" && source && !source.producer)) return { diagnostics: [] };
     if (source?.producer) return { diagnostics: [cannotHash(workload, reference)] };
     const content = source?.content();
     if (!content) {
@@ -65,16 +64,28 @@ export function waveHash(
     [...view].some(([key, value]) => selected[id.kind].get(id.name)?.get(key) !== value),
   );
   const [configMaps, secrets] = [selected.ConfigMap, selected.Secret].map(sourcesJson);
+  const unkeyed = settings.secretKey && selected.Secret.size > 0 ? [keyHasNoEffect(workload)] : [];
   return {
     hash: hash("sha256", `{"configMaps":${configMaps},"secrets":${secrets}}`),
-    diagnostics: blind.map(({ id, references }) =>
-      warning("wave-blind-spot", {
-        message: `Wave's hash for ${shortName(workload.id)} misses keys of ${shortName(id)} that its pods read`,
-        hint: "a change to them will restart nothing until you drop --compat wave",
-        place: (references.find((reference) => stepOf(reference) < 0) ?? references[0])?.place,
-      }),
-    ),
+    diagnostics: [
+      ...unkeyed,
+      ...blind.map(({ id, references }) =>
+        warning("wave-blind-spot", {
+          message: `Wave's hash for ${shortName(workload.id)} misses keys of ${shortName(id)} that its pods read`,
+          hint: "a change to them will restart nothing until you drop --compat wave",
+          place: (references.find((reference) => stepOf(reference) < 0) ?? references[0])?.place,
+        }),
+      ),
+    ],
   };
+}
+
+function keyHasNoEffect({ id, place }: Workload): Diagnostic {
+  return warning("matches-nothing", {
+    message: `the secret key has no effect on ${shortName(id)}, as Wave's hash of its Secrets takes no key`,
+    hint: "drop --compat wave to get keyed stamps",
+    place,
+  });
 }
 
 function cannotHash({ id }: Workload, { source, place }: Reference): Diagnostic {

@@ -41,9 +41,11 @@ export interface Use extends Candidate {
   /** For a use that gets no stamp: the user `chose` that, it is `needless`, or it is a `gap`. */
   readonly unstamped?: Ignored["unstamped"] | undefined;
   readonly pending?: PendingChange | undefined;
+  /** The keys of the view whose values are filled in later. */
+  readonly placeholders?: readonly string[] | undefined;
 }
 
-type Verdict = Pick<Use, "state" | "reason" | "unstamped" | "pending"> & { readonly view?: View };
+type Verdict = Pick<Use, "state" | "reason" | "unstamped" | "pending" | "placeholders"> & { readonly view?: View };
 
 export interface UseOptions {
   /** Gives a source that the input lacks. */
@@ -122,9 +124,9 @@ function lookUp(wanted: Wanted, from: Place | undefined, { index, fallback }: Us
 
 function useOf(source: Source | undefined, pod: PodTemplate, reading: Reading, context: UseContext): Use {
   const { references, selection, wanted, policy } = reading;
-  const { state, view = NO_VIEW, reason, unstamped, pending } = verdictOn(source, reading, context);
+  const { state, view = NO_VIEW, reason, unstamped, pending, placeholders } = verdictOn(source, reading, context);
   const [id, name] = [source?.id ?? wanted, references[0].source];
-  const use = { id, references, source, pod, name, selection, state, view, reason, unstamped, pending };
+  const use = { id, references, source, pod, name, selection, state, view, reason, unstamped, pending, placeholders };
   if (state !== "seen" || !source || !context.unstable?.(use)) return use;
   context.warn(unstableWarning(policy.workload.id, source));
   return { ...use, state: "ignored", view: NO_VIEW, reason: "it differs on every render", unstamped: "gap" };
@@ -169,16 +171,17 @@ function verdictOnContent(source: Source, { selection }: Reading, context: UseCo
   if (!content) return unknown(problem ? "it cannot be read" : "the manifest does not decide its content");
 
   const own = viewOf(content, selection, sourceControls(source, settings).ignoreKeys);
-  const placeholders = placeholdersIn(own, source, unrendered);
-  const [first] = placeholders;
-  if (first) warn(placeholderWarning(source, first, placeholders.length));
-  if (placeholders.some(({ form }) => form === "masked")) return unknown("its values are masked");
+  const found = placeholdersIn(own, source, unrendered);
+  const [first] = found;
+  const placeholders = first && found.map(({ key }) => key);
+  if (first) warn(placeholderWarning(source, first, found.length));
+  if (found.some(({ form }) => form === "masked")) return unknown("its values are masked");
   if (context.skipHashedNames && hasHashedName(source))
     return { state: "ignored", reason: "its name ends in a hash of its content", unstamped: "needless" };
-  if (!content.madeFrom) return { state: "seen", view: own };
+  if (!content.madeFrom) return { state: "seen", view: own, placeholders };
   const find = (named: SourceName): Source | undefined =>
     index.find({ ...named, namespace: source.id.namespace }, source.place).sources[0];
-  return { state: "seen", view: withTemplateSources(own, content, find) };
+  return { state: "seen", view: withTemplateSources(own, content, find), placeholders };
 }
 
 function verdictOnAbsent({ wanted, references }: Reading, { settings, index, warn }: UseContext): Verdict {

@@ -5,7 +5,8 @@ import { describeUnexamined, type Unexamined } from "../coverage/report.js";
 import type { UnexaminedObject } from "../coverage/unexamined.js";
 import { changedSources } from "../graph/changes.js";
 import { withoutHashSuffix } from "../graph/hashed-name.js";
-import { idKey, type ObjectId } from "../names.js";
+import { located } from "../located.js";
+import { idKey, type ObjectId, shortName } from "../names.js";
 import { otherId } from "../objects/other.js";
 import type { InputGraph } from "../pipeline.js";
 import { equal, textAt, type Value } from "../value.js";
@@ -86,6 +87,26 @@ function readersOfChanges(all: readonly UnexaminedObject[], base: InputGraph, he
   return readers;
 }
 
+/** The workloads that read a source whose content is not known, where something that decides it has changed. */
+function withUnknownSources(base: InputGraph, head: InputGraph): Unexamined[] {
+  const changed = once(() => new Set(changedSources(base, head).map(idKey)));
+  const present = once(() => new Set(head.sources.map(({ id }) => idKey(id))));
+  const buildTexts = ({ setAside }: InputGraph): string[] => [...setAside].map(({ text }) => text).sort();
+  const isBuildChanged = once(() => !equal(buildTexts(base), buildTexts(head)));
+  return head.nodes.flatMap(({ workload, uses }) => {
+    const use = uses.find(({ id, state, unstamped, pending, source }) => {
+      if (state !== "unknown" || unstamped !== "gap" || (source?.producer && !pending)) return false;
+      // A source that is gone has its own warning, and restarts nothing.
+      if (!pending && !source && !present().has(idKey(id))) return false;
+      return changed().has(idKey(id)) || (pending !== undefined && isBuildChanged());
+    });
+    if (!use) return [];
+    const reason = `${shortName(use.id)} is not known: ${use.reason}`;
+    const hint = use.pending?.hint ?? "see the warning about that source";
+    return { ...located(workload), reason, hint, silenced: true, changed: true };
+  });
+}
+
 export interface Unknowns {
   readonly unexamined: readonly Unexamined[];
   /** The targets that one side could not render, whose workloads are thus neither created nor deleted. */
@@ -117,7 +138,11 @@ export function unknownsOf(
     .map((old) => ({ ...describeUnexamined(old), reason: `at the base ${old.reason}`, silenced: true, changed: true }));
   const told = [base, head].flatMap(({ options }) => options.unexamined ?? []);
   return {
-    unexamined: [...after.map((object) => ({ ...describeUnexamined(object), changed: isChanged(object) })), ...gone],
+    unexamined: [
+      ...after.map((object) => ({ ...describeUnexamined(object), changed: isChanged(object) })),
+      ...gone,
+      ...withUnknownSources(base, head),
+    ],
     unrenderedTargets: new Set(told.flatMap(({ target }) => target ?? [])),
   };
 }

@@ -1,5 +1,5 @@
 // Which workloads restart between two states of a target or cluster. It compares content, never the stamps that are there.
-import { once } from "../collections.js";
+import { groupBy, once } from "../collections.js";
 import { isChecksum, whyChecksumsStay } from "../compat/checksums.js";
 import { WAVE_HASH } from "../compat/wave.js";
 import { waveHash } from "../compat/wave-hash.js";
@@ -8,6 +8,7 @@ import { withChanges } from "../field-change.js";
 import { unstableKeys } from "../graph/changes.js";
 import type { GraphNode } from "../graph/graph.js";
 import { type Located, located } from "../located.js";
+import { idKey } from "../names.js";
 import { pinDifferences } from "../pin/reports.js";
 import type { InputGraph } from "../pipeline.js";
 import type { Settings } from "../settings.js";
@@ -121,10 +122,19 @@ function causesOf(
   };
 }
 
-function restartOf(node: GraphNode, causes: readonly Cause[]): Restart[] {
+/** Names workloads as one side of the plan has them. */
+function locator(nodes: readonly GraphNode[]): (node: GraphNode) => Located {
+  const byName = once(() => groupBy(nodes, ({ workload }) => idKey(workload.id)));
+  return ({ workload }) => {
+    const hasNamesake = (byName().get(idKey(workload.id))?.length ?? 0) > 1;
+    return hasNamesake ? { ...located(workload), hasNamesake } : located(workload);
+  };
+}
+
+function restartOf(node: GraphNode, causes: readonly Cause[], locate: (node: GraphNode) => Located): Restart[] {
   if (causes.length === 0) return [];
   const held = wantsCanary(node) ? "its canary waits for rollstamp rollout" : unwantedHold(node)?.reason;
-  return [{ ...located(node.workload), causes, ...(held && { held }) }];
+  return [{ ...locate(node), causes, ...(held && { held }) }];
 }
 
 function inScope(graph: InputGraph | undefined): GraphNode[] {
@@ -153,15 +163,14 @@ export function planReport({ base, head, again, untouchedTargets = () => false }
     return { node, causes: causesOf(versions, compareSources, holdsSecret) };
   });
   const { unexamined, unrenderedTargets } = unknownsOf(base, head, untouchedTargets);
-  const listed = (nodes: readonly GraphNode[]): Located[] =>
-    nodes
-      .filter((node) => !unrenderedTargets.has(targetOf(node)) && !untouchedTargets(targetOf(node)))
-      .map(({ workload }) => located(workload));
+  const listed = (nodes: readonly GraphNode[]): GraphNode[] =>
+    nodes.filter((node) => !unrenderedTargets.has(targetOf(node)) && !untouchedTargets(targetOf(node)));
+  const locate = locator(after);
   return {
-    restarts: compared.flatMap(({ node, causes }) => restartOf(node, causes.real)),
-    unstable: compared.flatMap(({ node, causes }) => restartOf(node, causes.unstable)),
-    created: listed(after.filter((node) => !olds.has(node))),
-    deleted: listed(unpaired(before, olds)),
+    restarts: compared.flatMap(({ node, causes }) => restartOf(node, causes.real, locate)),
+    unstable: compared.flatMap(({ node, causes }) => restartOf(node, causes.unstable, locate)),
+    created: listed(after.filter((node) => !olds.has(node))).map(locate),
+    deleted: listed(unpaired(before, olds)).map(locator(before)),
     examined: examinedIn(head),
     unexamined,
     diagnostics: [...head.diagnostics, ...notExaminedWarnings(unexamined)],

@@ -43,7 +43,7 @@ export function takesWaveHash({ workload, annotations }: Policy, { compat }: Set
 export { isChecksum };
 
 /** Whether a key, if one is set, must go into the stamp: without it a Secret could be guessed from the stamp. */
-function holdsSecret(key: string, view: View): boolean {
+export function holdsSecret(key: string, view: View): boolean {
   if (key.startsWith("secret.")) return true;
   if (key.startsWith("configmap.")) return false;
   for (const { isSecret } of view.values()) if (isSecret) return true;
