@@ -1,4 +1,4 @@
-import { groupBy } from "../collections.js";
+import { getOrAdd, groupBy } from "../collections.js";
 import { Failure } from "../diagnostic.js";
 import { parse } from "../documents/parse.js";
 import type { Document } from "../documents/split.js";
@@ -15,11 +15,7 @@ function lineEndNear({ input: { text }, start, end }: Document, at: number): str
   return text[lineFeed - 1] === "\r" ? "\r\n" : "\n";
 }
 
-/**
- * Proven edits, with offsets in the document's input. To change a list, give the whole new list as the value: the
- * items that it shares with the old one keep their text.
- */
-export function editDocument(document: Document, changes: readonly FieldChange[]): Edit[] {
+function findEdits(document: Document, changes: readonly FieldChange[]): Edit[] | undefined {
   const parsed = parse(document);
   const want = withChanges(parsed.value, changes) ?? null;
   // A `|` block would swallow a comment that is indented below it. Quoted text is the second choice.
@@ -30,9 +26,20 @@ export function editDocument(document: Document, changes: readonly FieldChange[]
     });
     if (readsAs(document, edits, want)) return edits;
   }
+  return undefined;
+}
+
+/**
+ * Proven edits, with offsets in the document's input. To change a list, give the whole new list as the value: the
+ * items that it shares with the old one keep their text.
+ */
+export function editDocument(document: Document, changes: readonly FieldChange[]): Edit[] {
+  const edits = findEdits(document, changes);
+  if (edits) return edits;
+  const parsed = parse(document);
   throw new Failure("cannot-edit", {
     message: "this document cannot be stamped without changing something else in it",
-    hint: "write the pod template's metadata and annotations as plain maps, with no anchors, tags or explicit keys",
+    hint: "write the maps and lists that hold the stamps plainly, with no anchors, tags or explicit keys",
     place: parsed.placeAt(parsed.root.start),
   });
 }
@@ -42,15 +49,40 @@ export interface WorkloadChanges {
   readonly changes: readonly FieldChange[];
 }
 
+/** Nothing is returned unless all the changes lie in the sections of the pods' metadata, and leave those in place. */
+function editSections({ workload, changes }: WorkloadChanges): Edit[] | undefined {
+  const edits: Edit[] = [];
+  let placed = 0;
+  for (const { metadataSection, paths } of workload.pods) {
+    const depth = paths.annotations.length - 1;
+    const own = changes
+      .filter(({ path }) => path.length > depth && paths.annotations.every((step, at) => step === path[at]))
+      .map(({ path, value }) => ({ path: path.slice(depth - 1), value }));
+    if (own.length === 0) continue;
+    const found = metadataSection && own.some(({ value }) => value !== undefined) && findEdits(metadataSection, own);
+    if (!found) return undefined;
+    edits.push(...found);
+    placed += own.length;
+  }
+  return placed === changes.length ? edits : undefined;
+}
+
+function editWorkloadsOf(document: Document, workloads: readonly WorkloadChanges[]): Edit[] {
+  const bySection = workloads.map(editSections);
+  if (bySection.every((edits) => edits !== undefined)) return bySection.flat();
+  const changes = workloads.flatMap(({ workload: { origin }, changes: own }) =>
+    own.map(({ path, value }) => ({ path: [...(origin?.path ?? []), ...path], value })),
+  );
+  return editDocument(document, changes);
+}
+
 export function editWorkloads(all: readonly WorkloadChanges[]): Map<Input, Edit[]> {
-  const located = all.flatMap(({ workload: { origin }, changes }) =>
-    origin
-      ? changes.map(({ path, value }) => ({ document: origin.document, path: [...origin.path, ...path], value }))
-      : [],
-  );
-  const byInput = groupBy(
-    groupBy(located, ({ document }) => document),
-    ([document]) => document.input,
-  );
-  return new Map([...byInput].map(([input, documents]) => [input, documents.flatMap((each) => editDocument(...each))]));
+  const byInput = new Map<Input, Edit[]>();
+  const changed = all.filter(({ changes }) => changes.length > 0);
+  for (const [document, workloads] of groupBy(changed, ({ workload }) => workload.origin?.document)) {
+    if (!document) continue;
+    const edits = getOrAdd(byInput, document.input, () => []);
+    for (const edit of editWorkloadsOf(document, workloads)) edits.push(edit);
+  }
+  return byInput;
 }
