@@ -1,0 +1,25 @@
+// Runs discovery from the source, for tests that look at more than the CLI prints.
+import { DiskTree } from "../../src/system/disk-tree.js";
+import { discoverArgocd } from "../../src/targets/discover/argocd/index.js";
+import { openRepository } from "../../src/targets/discover/open.js";
+import { RenderPool } from "../../src/targets/render/pool.js";
+import { objectsIn } from "./manifests.js";
+import { ENV } from "./run.js";
+
+Object.assign(process.env, ENV);
+
+export function open(root, { config = {}, charts = {}, tree = new DiskTree(root), remotes = undefined } = {}) {
+  const pool = new RenderPool({ cwd: root, offline: true, charts });
+  const repository = openRepository({ tree, config, settings: {}, pool });
+  return remotes ? { ...repository, remotes } : repository;
+}
+
+export async function discoverIn(root, options?) {
+  const repository = open(root, options);
+  return { repository, ...(await discoverArgocd(repository)) };
+}
+
+export async function objectsOf({ repository, targets }) {
+  const inputs = (await Promise.all(targets.map((target) => repository.render(target)))).flat();
+  return inputs.flatMap(({ text }) => objectsIn(text)).filter((each) => each.kind);
+}

@@ -1,0 +1,149 @@
+// What discovery decides by itself. What it shares with Argo CD is compared with Argo CD in test/e2e/argocd.
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { discoverIn } from "../../support/argocd-discovery.js";
+import { application, REPO_URL } from "../../support/argocd.js";
+import { configMap, object, secret, stream } from "../../support/manifests.js";
+import { folder } from "../../support/run.js";
+
+const WEB = { "web/config.yaml": stream(configMap("config", {})) };
+const web = (source = {}, options?) => application("web", { path: "web", ...source }, options);
+const to = (destination, app = web()) => ({ ...app, spec: { ...app.spec, destination } });
+const set = (generators, app = web()) =>
+  object("argoproj.io/v1alpha1", "ApplicationSet", "set", { spec: { generators, template: app } });
+const cluster = (name, server) =>
+  secret(name, { name, server }, { labels: { "argocd.argoproj.io/secret-type": "cluster" } });
+
+const discover = (files, options?) => discoverIn(folder({ ...WEB, ...files }), { remotes: [REPO_URL], ...options });
+const outline = ({ targets }) =>
+  targets.map(({ cluster, name, parent }) => [cluster, name, parent?.name].join(" ").trim());
+
+test("a repository without Argo CD gives nothing", async () => {
+  const other = object("app.k8s.io/v1beta1", "Application", "other");
+  expect(await discover({ "other.yaml": stream(other) })).toMatchObject({
+    targets: [],
+    unexamined: [],
+    diagnostics: [],
+  });
+});
+
+test.each([
+  [
+    "a root and its child",
+    { "root.yaml": stream(application("root", { path: "apps" })), "apps/web.yaml": stream(web()) },
+    ["in-cluster root", "in-cluster web root"],
+  ],
+  [
+    "a root that deploys itself",
+    { "apps/a.yaml": stream(web()), "apps/root.yaml": stream(application("root", { path: "apps" })) },
+    ["in-cluster root", "in-cluster web root"],
+  ],
+  [
+    "two that deploy each other",
+    { "a/b.yaml": stream(application("b", { path: "b" })), "b/a.yaml": stream(application("a", { path: "a" })) },
+    ["in-cluster b", "in-cluster a b"],
+  ],
+  [
+    "a child of an Application in another cluster",
+    {
+      "root.yaml": stream(to({ name: "edge" }, application("root", { path: "apps" }))),
+      "apps/web.yaml": stream(web()),
+    },
+    ["edge root", "edge web root"],
+  ],
+  [
+    "one name in two installations",
+    { "dev/web.yaml": stream(web()), "prod/web.yaml": stream(web({}, { namespace: "prod" })) },
+    ["in-cluster (dev) web", "in-cluster (prod) web"],
+  ],
+  [
+    "several sources",
+    {
+      "web.yaml": stream(application("web", [{ path: "web" }, { ref: "values" }, { path: "more" }])),
+      "more/a.txt": "",
+    },
+    ["in-cluster web:web", "in-cluster web:more"],
+  ],
+  [
+    "a cluster by its name and by its server",
+    {
+      "all.yaml": stream(
+        cluster("prod", "https://prod.example.com"),
+        to({ server: "https://prod.example.com/" }),
+        to({ name: "prod" }, application("other", { path: "web" })),
+      ),
+    },
+    ["prod web", "prod other"],
+  ],
+])("%s", async (_, files, expected) => {
+  const found = await discover(files);
+  expect([outline(found), found.unexamined]).toEqual([expected, []]);
+});
+
+test.each([
+  [web({ repoURL: "https://user:password@example.com/other.git" }), "another repository"],
+  [web({ targetRevision: "v9" }), "not in this clone"],
+  [web({ plugin: { name: "other" } }), "a plugin"],
+  [web({ path: "jsonnet" }), "Jsonnet"],
+  [web({ helm: { valueFiles: ["secrets://a.yaml"] } }), "a URL or a Helm plugin"],
+  [set([{ pullRequest: { github: {} } }]), "pullRequest generator calls a service"],
+  [set([{ clusters: { selector: { matchLabels: { env: "prod" } } } }]), "does not list"],
+])("what cannot be known is said: %#", async (deployer, reason) => {
+  const found = await discover({ "app.yaml": stream(deployer), "jsonnet/a.jsonnet": "{}" });
+  expect(found).toMatchObject({ targets: [], diagnostics: [] });
+  expect(found.unexamined).toMatchObject([{ reason: expect.stringContaining(reason), position: { file: "app.yaml" } }]);
+  expect(found.unexamined[0].detail ?? "").not.toContain("password");
+});
+
+test("an unexamined Application's digest follows its own files", async () => {
+  const digestWith = async (files) =>
+    (await discover({ "app.yaml": stream(web({ plugin: {} })), ...files })).unexamined[0].filesDigest;
+  const first = await digestWith({});
+  expect(await digestWith({ "other/a.txt": "" })).toBe(first);
+  expect(await digestWith({ "web/a.txt": "" })).not.toBe(first);
+});
+
+test("the config's clusters feed the generator", async () => {
+  const template = to({ server: "{{server}}" }, application("web-{{name}}", { path: "web" }));
+  const clusters = [{ name: "prod", server: "https://prod.example.com" }];
+  const found = await discover({ "set.yaml": stream(set([{ clusters: {} }], template)) }, { config: { clusters } });
+  expect([outline(found), found.unexamined]).toEqual([["prod web-prod", "in-cluster web-in-cluster"], []]);
+});
+
+test.each([
+  [{ path: "../elsewhere" }, "path", "spec.source.path leaves the repository"],
+  [{ path: "link" }, "path", "spec.source.path leaves the repository"],
+  [{ path: "/etc" }, "path", "is absolute"],
+  [{ path: "absent" }, "path", "no folder"],
+  [{ targetRevision: 1.5 }, "targetRevision", "is not a string"],
+  [{ directory: { recurse: "yes" } }, "recurse", "is not true or false"],
+  [{ helm: { valueFiles: ["../../a.yaml"] } }, "- ../../a.yaml", "leaves the repository"],
+  [{ helm: { valueFiles: ["$absent/a.yaml"] } }, "- $absent", "no source has that ref"],
+  [{ helm: { values: "a: [" } }, "values", "cannot be read"],
+  [{ helm: { releaseName: "a" }, directory: { recurse: true } }, "source", "has both helm and directory"],
+])("a bad source is refused at its line: %j", async (source, lineStart, complaint) => {
+  const text = stream(web(source));
+  const root = folder({ ...WEB, "app.yaml": text });
+  symlinkSync(folder(), join(root, "link"));
+  const found = await discoverIn(root, { remotes: [REPO_URL] });
+  const line = text.split("\n").findIndex((each) => each.trim().startsWith(lineStart)) + 1;
+  expect(found.diagnostics).toMatchObject([
+    { code: "bad-deployer", file: "app.yaml", line, message: expect.stringContaining(complaint) },
+  ]);
+  expect([found.targets, found.unexamined.length]).toEqual([[], 1]);
+});
+
+test("an Application that does not parse is reported, and its neighbour goes on", async () => {
+  const found = await discover({ "app.yaml": `${stream(web(), application("bad", { path: "web" }))}  oops: [\n` });
+  expect([outline(found), found.unexamined.map(({ id }) => id.name)]).toEqual([["in-cluster web"], ["bad"]]);
+});
+
+test("text from a deployer stands only after a flag's equals sign", async () => {
+  const flag = "--post-renderer=x";
+  const helm = { namespace: flag, kubeVersion: flag, apiVersions: [flag], parameters: [{ name: flag, value: flag }] };
+  const { targets } = await discover({ "app.yaml": stream(web({ helm })) });
+  expect(targets[0].args.map((arg) => arg.split("=")[0])).toEqual(
+    ["namespace", "kube-version", "api-versions", "set", "include-crds"].map((name) => `--${name}`),
+  );
+});
