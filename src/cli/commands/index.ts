@@ -3,6 +3,7 @@ import type { CommandTable } from "../command.js";
 
 export const COMMANDS: CommandTable = {
   stamp: async () => (await import("./stamp.js")).stamp,
+  "argocd-plugin": async () => (await import("./argocd-plugin.js")).argocdPlugin,
   check: async () => (await import("./check.js")).check,
   graph: async () => (await import("./graph.js")).graph,
   plan: async () => (await import("./plan.js")).plan,
