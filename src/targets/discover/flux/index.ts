@@ -1,0 +1,82 @@
+// Finds the targets of a Flux repository.
+import { dirname } from "node:path";
+import type { UnexaminedObject } from "../../../core/coverage/unexamined.js";
+import { type Diagnostic, distinct, unlessFailure } from "../../../core/diagnostic.js";
+import type { Target } from "../../target.js";
+import type { Discoverer, Repository } from "../repository.js";
+import { ClusterWalk } from "./cluster.js";
+import { type Entry, EntryFinder } from "./entries.js";
+import { startOf } from "./entry-target.js";
+import { isDeployer, isWhole } from "./objects.js";
+import { applyOrder } from "./order.js";
+import { sourceIgnore } from "./source-ignore.js";
+import { positionIn, relativeName, type WrittenObject, writtenObjects } from "./written.js";
+
+/** A deployer in a target's folder is accounted for even if no kustomization lists it: it is switched off. */
+function unreachedBy(
+  targets: readonly Target[],
+  deployers: readonly WrittenObject[],
+  repository: Repository,
+): WrittenObject[] {
+  const folders = new Set(
+    targets.flatMap((each) => (each.type === "kustomize" && each.folder !== each.root ? [each.folder] : [])),
+  );
+  const isInFolder = (path: string): boolean =>
+    path !== dirname(path) && (folders.has(path) || isInFolder(dirname(path)));
+  const outside = deployers.filter(({ path }) => !isInFolder(path));
+  if (outside.length === 0) return [];
+  const read = new Set(
+    targets.flatMap((each) => (each.type === "helm" ? [] : (unlessFailure(() => repository.filesOf(each)) ?? []))),
+  );
+  return outside.filter(({ path }) => !read.has(path));
+}
+
+function withoutEntry(object: WrittenObject): UnexaminedObject {
+  return {
+    id: object.id,
+    position: positionIn(object),
+    value: object.value,
+    reason: "no cluster's entry leads to it",
+    hint: "if it is not in use, list its file in .sourceignore",
+  };
+}
+
+export const discoverFlux: Discoverer = async (repository) => {
+  const written = writtenObjects(repository);
+  const { tree } = repository;
+  const isIgnored = sourceIgnore(tree);
+  const inUse = written.filter(
+    ({ path }) => !isIgnored(path) && !/(?:^|\/)\.[^/]+\//.test(relativeName(tree.root, path)),
+  );
+  const finder = new EntryFinder(repository, written);
+  const entries: Entry[] = [];
+  const clusters: { targets: Target[]; unexamined: UnexaminedObject[]; diagnostics: Diagnostic[] }[] = [];
+
+  let unreached = inUse.filter((each) => isDeployer(each) && (each.isBroken || isWhole(each)));
+  let round = finder.declared(inUse);
+  do {
+    entries.push(...round);
+    const walked = await Promise.all(
+      round.map(async (entry) => {
+        const walk = new ClusterWalk(repository, written, await startOf(repository, entry, written));
+        return { targets: await walk.targets(), unexamined: walk.unexamined, diagnostics: walk.diagnostics };
+      }),
+    );
+    clusters.push(...walked);
+    const others = unreached.filter((each) => !round.some(({ kustomization }) => kustomization === each));
+    unreached = unreachedBy(
+      walked.flatMap(({ targets }) => targets),
+      others,
+      repository,
+    );
+    round = unreached.length > 0 ? finder.inferred(unreached, entries) : [];
+  } while (round.length > 0);
+
+  const targets = clusters.flatMap((each) => each.targets);
+  return {
+    targets,
+    unexamined: [...clusters.flatMap((each) => each.unexamined), ...unreached.map(withoutEntry)],
+    diagnostics: distinct(clusters.flatMap((each) => each.diagnostics)),
+    isAppliedBefore: applyOrder(targets),
+  };
+};

@@ -1,0 +1,43 @@
+// The files that Flux's source controller leaves out of a repository.
+import { dirname, join, relative, sep } from "node:path";
+import ignore, { type Ignore } from "ignore";
+import { getOrAdd } from "../../../core/collections.js";
+import type { FileTree } from "../../../system/tree.js";
+
+interface Rule {
+  readonly folder: string;
+  readonly patterns: Ignore;
+  readonly ignores: boolean;
+}
+
+/** Flux's defaults, as far as they can match a manifest. A source's own `ignore` replaces them. */
+const DEFAULTS = [
+  ...[".github/", ".circleci/", ".travis.yml", ".gitlab-ci.yml", "appveyor.yml", ".drone.yml", "cloudbuild.yaml"],
+  ...["codeship-services.yml", "codeship-steps.yml", ".goreleaser.yml", ".sops.yaml", ".flux.yaml"],
+];
+
+function rule(folder: string, patterns: readonly string[], ignores: boolean): Rule {
+  return { folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns), ignores };
+}
+
+/** Each line is a rule by itself: unlike git, Flux lets a later line take back a file of an ignored folder. */
+function rulesIn(text: string, folder: string): Rule[] {
+  const lines = text.split(/\r?\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
+  return lines.map((line) => rule(folder, [line.replace(/^!/, "")], !line.startsWith("!")));
+}
+
+/** `specIgnore` is the GitRepository's `spec.ignore`. */
+export function sourceIgnore(tree: FileTree, specIgnore?: string): (file: string) => boolean {
+  const first = rule(tree.root, [".git/", ...(specIgnore === undefined ? DEFAULTS : [])], true);
+  const last = rulesIn(specIgnore ?? "", tree.root);
+  const byFolder = new Map<string, readonly Rule[]>();
+  const rulesAt = (folder: string): readonly Rule[] =>
+    getOrAdd(byFolder, folder, () => [
+      ...(folder.length > tree.root.length ? rulesAt(dirname(folder)) : [first]),
+      ...rulesIn(tree.read(join(folder, ".sourceignore"))?.toString() ?? "", folder),
+    ]);
+  return (file) =>
+    [...rulesAt(dirname(file)), ...last].findLast(({ folder, patterns }) =>
+      patterns.ignores(relative(folder, file).replaceAll(sep, "/")),
+    )?.ignores ?? false;
+}
