@@ -8,6 +8,7 @@ import { locate } from "../../../core/documents/tree.js";
 import { type Position, positionOf } from "../../../core/input.js";
 import type { ObjectId } from "../../../core/names.js";
 import type { Path } from "../../../core/value.js";
+import type { Deployer } from "../../target.js";
 import type { Repository } from "../repository.js";
 import { documentsOf, FLUX_GROUP, groupOf, isWhole, type KubeObject, objectIn } from "./objects.js";
 
@@ -26,7 +27,7 @@ function brokenObject(document: Document): (KubeObject & { isBroken: true }) | u
   return { id: { kind, namespace: "", name: "" }, group: groupOf(apiVersion), value: {}, document, isBroken: true };
 }
 
-export function writtenObjects(repository: Repository): WrittenObject[] {
+function scan(repository: Repository): WrittenObject[] {
   const files = repository.files();
   const charts = new Set(files.filter((path) => basename(path) === "Chart.yaml").map((path) => dirname(path)));
   const isTemplate = (path: string): boolean =>
@@ -44,6 +45,25 @@ export function writtenObjects(repository: Repository): WrittenObject[] {
         return object && FLUX_GROUP.test(object.group) ? [{ ...object, path }] : [];
       });
     });
+}
+
+const scans = new WeakMap<Repository, readonly WrittenObject[]>();
+
+export function writtenObjects(repository: Repository): readonly WrittenObject[] {
+  const objects = scans.get(repository) ?? scan(repository);
+  scans.set(repository, objects);
+  return objects;
+}
+
+/** The object at a deployer's position. There is none if the position is only that of the deployer's parent. */
+export function writtenAt(repository: Repository, { id, position }: Deployer): WrittenObject | undefined {
+  return writtenObjects(repository).find(
+    (each) =>
+      each.document.input.name === position.file &&
+      each.id.kind === id.kind &&
+      mayBecome(each.id.name, id.name) &&
+      positionIn(each).line === position.line,
+  );
 }
 
 export function relativeName(root: string, path: string): string {

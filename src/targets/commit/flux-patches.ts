@@ -1,0 +1,71 @@
+// The Kustomize patches that carry stamps into Flux objects, and how they are told from the user's own.
+import { printYaml } from "../../core/edits/print.js";
+import type { ObjectId } from "../../core/names.js";
+import { type Fields, fieldsAt, isEmpty, listAt, textAt, type Value } from "../../core/value.js";
+import { groupOf } from "../discover/flux/objects.js";
+import type { Target } from "../target.js";
+import type { WorkloadPatch } from "./place.js";
+
+/** Starts the first line of each patch. The rest of that line is the owner. */
+export const MARK = "# Written by rollstamp for ";
+const SEPARATOR = " > ";
+
+/** It has no `$`, which Flux would substitute. */
+export function ownerStep(name: string | ObjectId): string {
+  const text = typeof name === "string" ? name : `${name.kind.toLowerCase()}/${name.namespace}/${name.name}`;
+  return text.replace(/[^\w./-]/g, "_");
+}
+
+/** The target's cluster, and the deployers that lead to it. */
+export function ownerOf(target: Target): string[] {
+  const steps = [];
+  for (let each: Target | undefined = target; each; each = each.parent) {
+    if (each.deployer) steps.unshift(each.deployer.id);
+  }
+  return [target.cluster ?? "", ...steps].map(ownerStep);
+}
+
+function markedPatch(owner: readonly string[], target: Fields, body: Value): Fields {
+  return { target, patch: `${MARK}${owner.join(SEPARATOR)}\n${printYaml(body)}` };
+}
+
+/** Of a patch, or of a post-renderer that has only rollstamp's patches. */
+export function writtenFor(item: Value): string[] | undefined {
+  const text = textAt(item, "patch");
+  if (text?.startsWith(MARK)) return text.slice(MARK.length).split("\n", 1)[0]?.trim().split(SEPARATOR);
+  const { patches = [], ...others } = fieldsAt(item, "kustomize");
+  return isEmpty(others) && listAt(patches).every(writtenFor) ? listAt(patches).map(writtenFor)[0] : undefined;
+}
+
+/** With a selector, a patch of an object that has gone fails no build. Kustomize reads its names as patterns. */
+export function selectorOf(group: string, { kind, name, namespace }: ObjectId): Fields {
+  const exactly = (text: string): string => text.replace(/[^\w-]/g, "\\$&");
+  return { ...(group && { group }), kind, name: exactly(name), ...(namespace && { namespace: exactly(namespace) }) };
+}
+
+/** `id` is the workload as the patch will meet it. */
+export function stampPatch(owner: readonly string[], { apiVersion, patch }: WorkloadPatch, id: ObjectId): Fields {
+  const body = { apiVersion, kind: id.kind, metadata: { name: ownerStep(id.name) }, ...patch };
+  return markedPatch(owner, selectorOf(groupOf(apiVersion), id), body);
+}
+
+/**
+ * Appends to a list of a deployer's spec, whether or not the user has that list, now or later. A merge patch would
+ * replace the list, and a JSON patch cannot append to a missing one. So the first patch adds the YAML merge key `<<`
+ * with an empty list, which Kustomize resolves before the second patch, and which yields to the user's list.
+ */
+export function appendingPatches(
+  owner: readonly string[],
+  selector: Fields,
+  list: string,
+  items: readonly Value[],
+): Fields[] {
+  return [
+    markedPatch(owner, selector, [{ op: "add", path: "/spec/<<", value: { [list]: [] } }]),
+    markedPatch(
+      owner,
+      selector,
+      items.map((value) => ({ op: "add", path: `/spec/${list}/-`, value })),
+    ),
+  ];
+}
