@@ -1,0 +1,6 @@
+releases:
+  - name: shop
+    namespace: shop
+    chart: ../chart
+    values:
+      - values.yaml
