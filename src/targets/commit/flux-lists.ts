@@ -1,12 +1,11 @@
 // Adds rollstamp's items to the lists of a file, and removes them again. Every other byte stays.
 import { byBytes } from "../../core/collections.js";
-import { parse, type Parsed } from "../../core/documents/parse.js";
-import { type Document, split, textOf } from "../../core/documents/split.js";
-import { locate } from "../../core/documents/tree.js";
+import { parse } from "../../core/documents/parse.js";
+import { split, textOf } from "../../core/documents/split.js";
 import { editDocument } from "../../core/edits/edit.js";
 import { splice } from "../../core/edits/splice.js";
-import { type FieldChange, withChanges } from "../../core/field-change.js";
-import { equal, listAt, type Path, type Value } from "../../core/value.js";
+import { withChanges } from "../../core/field-change.js";
+import { equal, fieldsAt, listAt, type Path, textAt, type Value, valueAt } from "../../core/value.js";
 import { MARK, writtenFor } from "./flux-patches.js";
 
 /** In a kustomization, a Flux Kustomization and a HelmRelease. */
@@ -14,8 +13,18 @@ const LISTS: readonly Path[] = [["patches"], ["spec", "patches"], ["spec", "post
 /** A formatter may fold a quoted line at any space. */
 export const MARK_PATTERN = new RegExp(MARK.trim().replaceAll(" ", "[\\s\\\\]+"));
 
-function edited(document: Document, changes: readonly FieldChange[]): string {
-  return splice(document.input.text, editDocument(document, changes));
+/** Ends the patches in a list that the user wrote as `[]`, so that it is put back. */
+const EMPTY_NOTE = "\n# The list was empty.";
+
+function hasEmptyNote(item: Value): boolean {
+  const text = textAt(item, "patch");
+  return text?.trimEnd().endsWith(EMPTY_NOTE) ?? listAt(item, "kustomize", "patches").some(hasEmptyNote);
+}
+
+function withEmptyNote(item: Value): Value {
+  const text = textAt(item, "patch");
+  if (text !== undefined) return { ...fieldsAt(item), patch: `${text.trimEnd()}${EMPTY_NOTE}\n` };
+  return { kustomize: { patches: listAt(item, "kustomize", "patches").map(withEmptyNote) } };
 }
 
 /** rollstamp's items come last and are sorted, so that the bytes do not depend on which targets a run takes. */
@@ -28,16 +37,12 @@ export function withItems(
 ): string {
   const document = split({ name, text })[documentIndex];
   if (!document) return text;
-  const old = listAt(parse(document).value, ...list);
+  const stated = valueAt(parse(document).value, list);
+  const old = listAt(stated);
+  const added = equal(stated, []) || old.some(hasEmptyNote) ? items.map(withEmptyNote) : items;
   const owner = (item: Value | undefined): string => (item && writtenFor(item)?.join(" ")) || "";
   const at = old.findLastIndex((item) => byBytes(owner(item), owner(items[0])) <= 0) + 1;
-  return edited(document, [{ path: list, value: old.toSpliced(at, 0, ...items) }]);
-}
-
-/** rollstamp starts no list in brackets inside a block, so such a list was there before, and empty. */
-function wasEmptyList({ root }: Parsed, list: Path): boolean {
-  const [holder, node] = [locate(root, list.slice(0, -1)).node, locate(root, list).node];
-  return holder?.type === "mapping" && !holder.flow && node?.type === "sequence" && node.flow;
+  return splice(text, editDocument(document, [{ path: list, value: old.toSpliced(at, 0, ...added) }]));
 }
 
 export function withoutItems(name: string, text: string, goes: (owner: readonly string[]) => boolean): string {
@@ -57,9 +62,7 @@ export function withoutItems(name: string, text: string, goes: (owner: readonly 
     const changes = LISTS.flatMap((path) => {
       const old = listAt(parsed.value, ...path);
       const rest = kept(old);
-      return equal(rest, old)
-        ? []
-        : [{ path, value: rest.length > 0 || wasEmptyList(parsed, path) ? rest : undefined }];
+      return equal(rest, old) ? [] : [{ path, value: rest.length > 0 || old.some(hasEmptyNote) ? rest : undefined }];
     });
     return changes.length > 0 ? editDocument(document, changes) : [];
   });

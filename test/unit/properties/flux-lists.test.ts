@@ -39,8 +39,6 @@ const file = fc
     after: fc.constantFrom("", "# The end.\n", "\n\n", "---\nkind: Other\n"),
     lineEnd: fc.constantFrom("\n", "\r\n"),
   })
-  // In braces, an empty list cannot be told from one that rollstamp began.
-  .filter(({ own, style }) => own?.length !== 0 || style.collectionStyle === "block")
   .map(({ list, own, isLast, style, before, after, lineEnd }) => {
     const spec = isLast ? { interval: "1h", [list]: own } : { [list]: own, interval: "1h" };
     const text =
@@ -61,10 +59,12 @@ test("items follow the user's own, in one order, and removing them gives the ori
         order.reduce((old, owner) => withItems("f", old, index, ["spec", list], ITEMS[list](owner)), text);
       const written = write(owners);
 
-      expect(parseAllDocuments(written)[index].toJS().spec).toEqual({
-        interval: "1h",
-        [list]: [...own, ...owners.toSorted().flatMap(ITEMS[list])],
-      });
+      expect(parseAllDocuments(written.replace(/ *# The list was empty\.(\r?\n|\\n)/g, ""))[index].toJS().spec).toEqual(
+        {
+          interval: "1h",
+          [list]: [...own, ...owners.toSorted().flatMap(ITEMS[list])],
+        },
+      );
       expect(written).toBe(write(owners.toSorted()));
       expect(withoutItems("f", written, ([owner]) => owner !== owners[0])).toBe(write(owners.slice(0, 1)));
       expect(withoutItems("f", written, () => true)).toBe(text);

@@ -76,7 +76,7 @@ function entryFiles(
   written: readonly WrittenObject[],
 ): (file: string) => boolean {
   const { tree } = repository;
-  const [isIgnored, files] = [sourceIgnore(tree), new Set(repository.files())];
+  const [isIgnored, files] = [sourceIgnore(tree, repository.files()), new Set(repository.files())];
   const holds = (file: string): boolean => files.has(file) && !isIgnored(file);
   if (entry.source) return holds;
   const applied = written

@@ -44,7 +44,7 @@ function withoutEntry(object: WrittenObject): UnexaminedObject {
 export const discoverFlux: Discoverer = async (repository) => {
   const written = writtenObjects(repository);
   const { tree } = repository;
-  const isIgnored = sourceIgnore(tree);
+  const isIgnored = sourceIgnore(tree, repository.files());
   const inUse = written.filter(
     ({ path }) => !isIgnored(path) && !/(?:^|\/)\.[^/]+\//.test(relativeName(tree.root, path)),
   );

@@ -1,5 +1,5 @@
 // The files that Flux's source controller leaves out of a repository.
-import { dirname, join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { getOrAdd } from "../../../core/collections.js";
 import type { FileTree } from "../../../system/tree.js";
@@ -10,7 +10,7 @@ interface Rule {
   readonly ignores: boolean;
 }
 
-/** Flux's defaults, as far as they can match a manifest. A source's own `ignore` replaces them. */
+/** Flux's defaults, as far as they can match a manifest. Any pattern of the user's replaces them all. */
 const DEFAULTS = [
   ...[".github/", ".circleci/", ".travis.yml", ".gitlab-ci.yml", "appveyor.yml", ".drone.yml", "cloudbuild.yaml"],
   ...["codeship-services.yml", "codeship-steps.yml", ".goreleaser.yml", ".sops.yaml", ".flux.yaml"],
@@ -27,9 +27,11 @@ function rulesIn(text: string, folder: string): Rule[] {
 }
 
 /** `specIgnore` is the GitRepository's `spec.ignore`. */
-export function sourceIgnore(tree: FileTree, specIgnore?: string): (file: string) => boolean {
-  const first = rule(tree.root, [".git/", ...(specIgnore === undefined ? DEFAULTS : [])], true);
-  const last = rulesIn(specIgnore ?? "", tree.root);
+export function sourceIgnore(tree: FileTree, files: readonly string[], specIgnore = ""): (file: string) => boolean {
+  const last = rulesIn(specIgnore, tree.root);
+  const hasRules = (file: string): boolean =>
+    basename(file) === ".sourceignore" && rulesIn(tree.read(file)?.toString() ?? "", tree.root).length > 0;
+  const first = rule(tree.root, [".git/", ...(last.length > 0 || files.some(hasRules) ? [] : DEFAULTS)], true);
   const byFolder = new Map<string, readonly Rule[]>();
   const rulesAt = (folder: string): readonly Rule[] =>
     getOrAdd(byFolder, folder, () => [

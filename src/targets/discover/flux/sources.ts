@@ -76,8 +76,10 @@ export class Sources {
     const specIgnore = textAt(spec, "ignore");
     const isCurrent = tree === this.repository.tree;
     const isIgnored = isCurrent
-      ? getOrAdd(this.ignores, JSON.stringify([specIgnore]), () => sourceIgnore(tree, specIgnore))
-      : sourceIgnore(tree, specIgnore);
+      ? getOrAdd(this.ignores, JSON.stringify([specIgnore]), () =>
+          sourceIgnore(tree, this.repository.files(), specIgnore),
+        )
+      : sourceIgnore(tree, this.repository.files(), specIgnore);
     return {
       tree,
       locate: (each, field) => pathIn(tree, tree.root, `${each}/.`, field),
