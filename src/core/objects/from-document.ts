@@ -1,5 +1,6 @@
 import { Failure } from "../diagnostic.js";
 import { parse, type Parsed } from "../documents/parse.js";
+import { sectionAt } from "../documents/section.js";
 import type { Document } from "../documents/split.js";
 import { locate } from "../documents/tree.js";
 import type { Place } from "../input.js";
@@ -15,8 +16,9 @@ export function manifestsOf(document: Document, parsed: Parsed = parse(document)
   const manifestAt = (path: Path, value: Fields, apiVersion?: string, kind?: string): Manifest[] => {
     if (apiVersion === undefined || !kind) return [];
     const placeOf = (within: Path): Place => placeIn(parsed, [...path, ...within]);
+    const sectionOf = (within: Path): Document | undefined => sectionAt(document, parsed, [...path, ...within]);
     if (!kind.endsWith("List") || !isList(value.items))
-      return apiVersion ? [{ apiVersion, kind, value, origin: { document, path }, placeOf }] : [];
+      return apiVersion ? [{ apiVersion, kind, value, origin: { document, path }, placeOf, sectionOf }] : [];
     // The items of a typed list may leave out what the list's own kind implies.
     return value.items.flatMap((item, index) => {
       if (!isFields(item)) return [];
