@@ -43,3 +43,9 @@ export function withUpstream<Use extends Joined>(
     references = [...references, ...more];
   }
 }
+
+/** Whether a stamp that no reference explains may be that of a source behind a Bundle or a mirror. */
+export function isUpstreamStamp(key: string, stamps: readonly string[]): boolean {
+  if (stamps.some((stamp) => stamp.startsWith("bundle."))) return true;
+  return key.includes("_") && !/^(configmap|secret)\./.test(key);
+}
