@@ -2,11 +2,12 @@
 import { readFileSync } from "node:fs";
 import type http from "node:http";
 import type https from "node:https";
+import { checkServerIdentity } from "node:tls";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { type Fields, fieldsAt, listAt, textAt } from "../core/value.js";
 import { runExecPlugin } from "./exec-plugin.js";
 import type { Context } from "./kubeconfig.js";
-import { type Certificates, createAgent, proxyFromEnvironment } from "./proxy.js";
+import { type Certificates, createAgent, hostOf, proxyFromEnvironment } from "./proxy.js";
 
 // The kubelet replaces a pod's token file while the pod runs.
 const READ_AGAIN_AFTER = 60_000;
@@ -141,6 +142,10 @@ export class Login {
   private async socksAgent(proxy: URL, tls: Certificates): Promise<http.Agent> {
     const options: https.RequestOptions = { ...tls };
     await (await libraryConfig({ server: this.server, "proxy-url": proxy.href }, {})).applyToHTTPSOptions(options);
-    return Object.assign(options.agent as http.Agent, { keepAlive: true });
+    const agent = options.agent as https.Agent;
+    // Given an IP address, that agent checks the certificate against localhost.
+    const name = tls.servername ?? hostOf(new URL(this.server));
+    agent.options.checkServerIdentity = (_, certificate) => checkServerIdentity(name, certificate);
+    return Object.assign(agent, { keepAlive: true });
   }
 }

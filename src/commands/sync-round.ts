@@ -12,7 +12,7 @@ import { isFound } from "../core/objects/live.js";
 import type { ObservedSource } from "../core/sync/decide.js";
 import { type Fleet, type Member, memberOf, withRecord, workloadOf } from "../core/sync/fleet.js";
 import { restartEvent } from "../core/sync/patch.js";
-import { SEEN } from "../core/sync/record.js";
+import { SEEN, SYNCED } from "../core/sync/record.js";
 import type { SyncResult } from "../core/sync/report.js";
 import { type NamePattern, namePatterns, type Scope, served } from "../core/sync/scope.js";
 import { textAt } from "../core/value.js";
@@ -126,7 +126,7 @@ class Round {
       now: () => cluster.now(),
       notice: notice && ((sources) => notice(member.key, sources)),
     });
-    return { member, judgement, patterns: namePatterns(target), hold: holdOf(target.runner)?.reason };
+    return { member, judgement, patterns: namePatterns(target), hold: holdOf(target.runner, [SYNCED])?.reason };
   }
 
   /** Judges again after a conflict. A restart that may not be made yet is given back. */

@@ -4,6 +4,7 @@ import type { Connection } from "../cluster/kubeconfig.js";
 import { Reader } from "../cluster/read.js";
 import { listWorkloads, takeSnapshot } from "../cluster/snapshot.js";
 import { getOrAdd } from "../core/collections.js";
+import { coverageOf, joinCoverage } from "../core/coverage/report.js";
 import { type Diagnostic, warning } from "../core/diagnostic.js";
 import { finding, forbidden } from "../core/verify/finding.js";
 import { type Answer, isFound } from "../core/objects/live.js";
@@ -11,10 +12,10 @@ import { type Expectation, expectationFromManifests, expectationsFromCluster } f
 import type { ObjectId } from "../core/names.js";
 import { kindTable } from "../core/kinds/workloads.js";
 import type { Workload } from "../core/objects/workload.js";
+import { liveOriginals, withCopies } from "../core/pin/verify.js";
 import type { StampedGraph } from "../core/pipeline.js";
 import { type VerifyReport, verifyReport } from "../core/verify/report.js";
 import { checkSettings, type Settings } from "../core/settings.js";
-import { diagnosticsOf } from "./load.js";
 
 export interface Verification extends Connection {
   /** Keep looking for this many milliseconds, until all is in step. */
@@ -81,7 +82,7 @@ async function clusterExpectations(
   );
   return [
     ...expectationsFromCluster(
-      lists.flatMap(({ listed }) => (isFound(listed) ? listed : [])),
+      lists.flatMap(({ listed }) => (isFound(listed) ? listed.map(liveOriginals) : [])),
       settings,
     ),
     ...lists.flatMap(({ row, namespace, listed }) =>
@@ -99,7 +100,7 @@ function mayPassLater({ workloads }: VerifyReport): boolean {
 function verify(
   options: Verification,
   expectationsOf: (reader: Reader, cluster: Cluster) => Promise<Expectation[]>,
-  diagnostics: (expectations: readonly Expectation[]) => Diagnostic[],
+  diagnostics: (expectations: readonly Expectation[]) => readonly Diagnostic[],
 ): Promise<VerifyReport> {
   const deadline = Date.now() + (options.wait ?? 0);
   return withCluster(options, async (cluster) => {
@@ -107,7 +108,7 @@ function verify(
     for (;;) {
       const started = Date.now();
       try {
-        const expectations = await expectationsOf(reader, cluster);
+        const expectations = (await expectationsOf(reader, cluster)).map(withCopies);
         const report = verifyReport(expectations, await takeSnapshot(reader, expectations), diagnostics(expectations));
         if (Date.now() >= deadline || !mayPassLater(report)) return report;
         options.onProgress?.(report);
@@ -126,7 +127,7 @@ export function verifyManifests(analyses: readonly StampedGraph[], options: Veri
   return verify(
     options,
     (reader, { namespace }) => manifestExpectations(reader, analyses, namespace),
-    () => diagnosticsOf(analyses),
+    () => joinCoverage(analyses.map((analysis) => coverageOf(analysis))).diagnostics,
   );
 }
 

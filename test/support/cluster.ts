@@ -60,7 +60,12 @@ class Space {
     const requests = [];
     const server = await serve(async (request, response) => {
       const body = await buffer(request);
-      const seen = { method: request.method, url: request.url, body: body.length > 0 && JSON.parse(body) };
+      const seen = {
+        method: request.method,
+        url: request.url,
+        headers: request.headers,
+        body: body.length > 0 && JSON.parse(body),
+      };
       requests.push(seen);
       if (await meddle?.(seen, response)) return;
       const headers = Object.entries(request.headers).filter(([name]) => name !== "host");
@@ -72,7 +77,7 @@ class Space {
       answer?.on("error", () => undefined).pipe(response.writeHead(answer.statusCode, answer.headers));
       response.on("close", () => answer?.complete || upstream.destroy()).flushHeaders();
     });
-    return { requests, env: { KUBECONFIG: kubeconfigFile({ server }, {}, this.name) } };
+    return { requests, server, env: { KUBECONFIG: kubeconfigFile({ server }, {}, this.name) } };
   }
 }
 

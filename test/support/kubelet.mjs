@@ -85,7 +85,11 @@ export class Kubelet {
     if (last?.health === health) return;
     // The uid spares a successor of the same name. A pod that is gone refuses the patch.
     const patch = { metadata: { uid }, status: statusOf(pod, health) };
-    const send = () => this.plane.request("PATCH", `/api/v1/namespaces/${namespace}/pods/${name}/status`, patch);
+    const send = () =>
+      this.plane.request("PATCH", `/api/v1/namespaces/${namespace}/pods/${name}/status`, patch).catch(async (error) => {
+        const isOutage = !(error.status < 500);
+        if (isOutage && !this.#stopped) await sleep(200).then(send);
+      });
     this.#reported.set(uid, {
       health,
       sent: Promise.resolve(last?.sent)

@@ -8,7 +8,7 @@ import { groupOf, liveManifest } from "../objects/manifest.js";
 import { readWorkload, type Workload } from "../objects/workload.js";
 import { type Fields, fieldsAt, textAt, type Value } from "../value.js";
 import { generationOf, hasRolledOut, type RolloutStatus, rolloutStatus, templatesDigest } from "./progress.js";
-import { readRecord, SEEN, shortDigest } from "./record.js";
+import { readRecord, SEEN, shortDigest, SYNCED } from "./record.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -71,7 +71,7 @@ export function memberOf(row: Kind, object: Fields): Member {
     resourceVersion: Number(textAt(object, "metadata", "resourceVersion")),
     fingerprint: `${uidOf(object)} ${generation} ${isSettled} ${shortDigest(JSON.stringify(annotations))}`,
     status,
-    isHeld: workload !== undefined && holdOf(workload) !== undefined,
+    isHeld: workload !== undefined && holdOf(workload, [SYNCED]) !== undefined,
     restartedAs: restart && restart.templates === templatesDigest(workload) ? restart.generation : undefined,
     lender: workload && lenderOf(workload),
   };

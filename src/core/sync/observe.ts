@@ -15,7 +15,7 @@ import type { Settings } from "../settings.js";
 import { KEYED, stampOf } from "../stamps/hash.js";
 import type { Observed, ObservedSource } from "./decide.js";
 import { generationOf, hasRolledOut, rolloutStatus } from "./progress.js";
-import { comparableEntry, describeView, entryName, type SyncRecord } from "./record.js";
+import { comparableEntry, describeView, entryName, SYNCED, type SyncRecord } from "./record.js";
 import { blocksStart, counts, type Served, stampFor } from "./scope.js";
 
 const PAUSE_PERIOD = "deployment.reloader.stakater.com/pause-period";
@@ -124,7 +124,7 @@ export function observe(facts: Facts): { observed: Observed; diagnostics: Diagno
   const observed = {
     sources,
     blocked,
-    isRolling: !holdOf(runner) && !hasRolledOut(rolloutStatus(runner), generationOf(workload)),
+    isRolling: !holdOf(runner, [SYNCED]) && !hasRolledOut(rolloutStatus(runner), generationOf(workload)),
     pausePeriod: pausePeriodOf(node, diagnostics),
     pausedAt: Date.parse(record?.pausedAt ?? "") || undefined,
   };

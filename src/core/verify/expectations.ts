@@ -8,15 +8,17 @@ import { idKey, matchesAny, type ObjectId, SOURCE_KINDS } from "../names.js";
 import { kindTable } from "../kinds/workloads.js";
 import { isCredential } from "../objects/references.js";
 import type { Source } from "../objects/source.js";
-import type { Workload } from "../objects/workload.js";
+import type { PodTemplate, Workload } from "../objects/workload.js";
 import type { Settings } from "../settings.js";
 import { keyOf, stampedValue, type Stamping, stampsOn, takesWaveHash } from "../stamps/stamping.js";
 import { wantsCanary } from "../stamps/canary-hold.js";
 import { KEYED } from "../stamps/hash.js";
 import { parseStampKey, possibleKeys } from "../stamps/name.js";
-import { fieldsAt, textAt } from "../value.js";
+import { entryName, type SyncRecord } from "../sync/record.js";
+import { type Fields, fieldsAt, textAt } from "../value.js";
 import { type Finding, finding } from "./finding.js";
 import { holdFindings } from "./pods.js";
+import { syncRecordOf } from "./rotation.js";
 import type { LiveLookup } from "./sources.js";
 
 export interface Expectation {
@@ -39,13 +41,19 @@ function canaryFindings(node: GraphNode, live: Workload): Finding[] {
   return wantsCanary(node) ? holdFindings(live) : [];
 }
 
-function liveAnnotation(live: Workload, { pod }: Pick<Use, "pod">, key: string): string | undefined {
-  return textAt(live.value, ...pod.paths.annotations, key);
+/** Templates are paired by name, as a list of them may be in another order in the cluster. */
+function liveAnnotations(live: Workload, pod: PodTemplate): Fields {
+  const { paths } = live.pods.find(({ name }) => name === pod.name) ?? pod;
+  return fieldsAt(live.value, ...paths.annotations);
+}
+
+function isRecorded(use: Use, live: Workload, record: SyncRecord | undefined): boolean {
+  return record?.sources.has(entryName(live, use)) ?? false;
 }
 
 function liveStampsOf(use: Use, live: Workload): NonNullable<LiveLookup["stamp"]>[] {
   return possibleKeys(use.name).flatMap((key) => {
-    const value = liveAnnotation(live, use, key);
+    const value = textAt(liveAnnotations(live, use.pod), key);
     return value === undefined ? [] : { key, value };
   });
 }
@@ -57,12 +65,15 @@ export function expectationFromManifests(
 ): Expectation {
   const { node } = stamping;
   const { id } = live.holder;
+  const record = syncRecordOf(live.holder);
   const lookups = node.uses.flatMap((use) => {
     if (use.state === "ignored") return [];
     if (use.state === "seen" && use.source) return lookupOf(use, id.namespace);
     // `stamp --live` may have stamped a source that the manifests lack.
     const [stamp] = liveStampsOf(use, live.holder);
-    return stamp || use.state === "unknown" ? lookupOf(use, id.namespace, stamp) : [];
+    return stamp || use.state === "unknown" || isRecorded(use, live.holder, record)
+      ? lookupOf(use, id.namespace, stamp)
+      : [];
   });
 
   const decidedLive = new Set(lookups.flatMap(({ stamp }) => stamp?.key ?? []));
@@ -70,7 +81,7 @@ export function expectationFromManifests(
   const expectedValue = stampedValue(stamping);
   const findings = node.workload.pods.flatMap((pod) => {
     const expected = fieldsAt(expectedValue, ...pod.paths.annotations);
-    const present = fieldsAt(live.holder.value, ...pod.paths.annotations);
+    const present = liveAnnotations(live.holder, pod);
     const keys = new Set([
       ...stampsOn(expected).keys(),
       ...stampsOn(present).keys(),
@@ -125,7 +136,8 @@ export function expectationsFromCluster(workloads: readonly Workload[], given: S
     const live = { holder: workload, runner };
     const stamps = pods.flatMap(({ annotations }) => [...stampsOn(annotations).keys()]);
     const wave = takesWaveHash(node, settings) && pods.some(({ annotations }) => WAVE_HASH in annotations);
-    if (leftOut?.cause === "scope" || (stamps.length === 0 && !wave && !wantsCanary(node))) return [];
+    const record = leftOut ? undefined : syncRecordOf(workload);
+    if (leftOut?.cause === "scope" || (stamps.length === 0 && !wave && !record && !wantsCanary(node))) return [];
     if (wave) {
       const lookups = uses
         .filter(({ references }) => !references.every(isCredential))
@@ -137,6 +149,9 @@ export function expectationsFromCluster(workloads: readonly Workload[], given: S
     const lookups = [...groupBy(all, ({ use, stamp }) => `${use.pod.paths.spec.join()} ${stamp?.key}`).values()].map(
       likeliest,
     );
+    const followed = uses
+      .filter((use) => isRecorded(use, workload, record) && !lookups.some((lookup) => lookup.use === use))
+      .map((use) => lookupOf(use, id.namespace));
     const findings = stamps
       .filter((key) => !lookups.some(({ stamp }) => stamp?.key === key))
       .map((key) =>
@@ -151,7 +166,7 @@ export function expectationsFromCluster(workloads: readonly Workload[], given: S
       settings,
       live,
       findings: [...findings, ...canaryFindings(node, workload)],
-      lookups: lookups.filter(({ wanted }) => !matchesAny(settings.ignore, wanted)),
+      lookups: [...lookups, ...followed].filter(({ wanted }) => !matchesAny(settings.ignore, wanted)),
     };
   });
 }

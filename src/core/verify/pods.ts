@@ -7,6 +7,7 @@ import { CANARY_PARTITION } from "../kinds/workloads.js";
 import type { Workload } from "../objects/workload.js";
 import { PARTITION } from "../stamps/canary-hold.js";
 import { stampsOn } from "../stamps/stamping.js";
+import { SYNCED } from "../sync/record.js";
 import { type Fields, fieldsAt, numberAt, textAt } from "../value.js";
 import { type Finding, finding } from "./finding.js";
 import { controllerUid, podState, uidOf } from "../objects/live.js";
@@ -22,7 +23,7 @@ export function podsByOwner(
 }
 
 function signature(annotations: Fields): string {
-  return JSON.stringify([[...stampsOn(annotations)].sort(), annotations[WAVE_HASH]]);
+  return JSON.stringify([[...stampsOn(annotations)].sort(), annotations[WAVE_HASH], annotations[SYNCED]]);
 }
 
 function rolloutCommand({ id }: Workload): string {

@@ -2,8 +2,10 @@ import { type Diagnostic, distinct } from "../diagnostic.js";
 import { WAVE_HASH } from "../compat/wave.js";
 import { type Finding, finding, forbidden } from "./finding.js";
 import { type Answer, isFound } from "../objects/live.js";
+import { lookupFindings } from "../pin/verify.js";
 import { stalePods } from "./pods.js";
-import { producerOf, sourceFindings, type SourceReader, writtenAfterStart } from "./sources.js";
+import { rotatedFinding, type Rotation, rotationOf, syncRecordOf } from "./rotation.js";
+import { producerOf, type SourceReader, writtenAfterStart } from "./sources.js";
 import type { Expectation } from "./expectations.js";
 import { idOf, type ObjectId } from "../names.js";
 import type { Workload } from "../objects/workload.js";
@@ -28,7 +30,7 @@ export interface Snapshot extends SourceReader {
 function podFindings({ holder, runner }: NonNullable<Expectation["live"]>, pods: Answer<readonly Fields[]>): Finding[] {
   if (!isFound(pods)) return [forbidden(`list the pods of ${runner.id.namespace} and their owners`)];
   // A CronJob's earlier runs are meant to keep their stamps.
-  if (runner.row.offByDefault) return [];
+  if (runner.row.runsToCompletion) return [];
   if (pods.length > 0 || runner.row.podsThrough !== undefined) return stalePods(holder, runner, pods);
   const message = `its pods cannot be checked, as a ${runner.id.kind} does not own them itself`;
   return [finding("unverifiable", { message, remedy: "verify --cluster checks the workloads that it creates" })];
@@ -44,25 +46,43 @@ function waveFindings({ wave, lookups, settings }: Expectation, snapshot: Snapsh
   ];
 }
 
+function findingsOf(subject: Expectation, snapshot: Snapshot, warn: (diagnostic: Diagnostic) => void): Finding[] {
+  const { live, lookups, settings, findings } = subject;
+  if (!live) return [...findings];
+  const pods = snapshot.podsOf(live.runner);
+  const knownPods = isFound(pods) && live.runner.row.podsThrough !== undefined ? pods : undefined;
+  const facts = { holder: live.holder, record: syncRecordOf(live.holder), pods: knownPods, settings };
+  const rotations = new Set<Rotation>();
+
+  const ofSources = lookups.flatMap((lookup) => {
+    const source = [snapshot.source(lookup.wanted)].find(isFound);
+    const rotation = rotationOf(lookup, { ...facts, live: source });
+    rotations.add(rotation);
+    const producer = producerOf(lookup);
+    const valuesUnstamped = producer ?? (lookup.use.state === "unknown" && !lookup.stamp && !subject.wave);
+    const isFollowed = rotation === "rolled" || rotation === "rotated";
+    if (valuesUnstamped && !isFollowed && source && isFound(pods)) writtenAfterStart(source, pods).forEach(warn);
+
+    const found = lookupFindings(lookup, snapshot, settings);
+    // `sync` changes no stamp, so a stamp that no manifest decides stays behind the source that it rolled for.
+    const isExplained = rotation === "rolled" && !producer && !(lookup.use.state === "seen" && lookup.use.source);
+    const left = found.filter(({ code }) => !(isExplained && code === "source-drift"));
+    return rotation === "rotated" ? [...left, rotatedFinding(lookup)] : left;
+  });
+  const ofWave = ofSources.length > 0 || rotations.has("rolled") ? [] : waveFindings(subject, snapshot);
+  return [...findings, ...ofSources, ...ofWave, ...podFindings(live, pods)];
+}
+
 export function verifyReport(
   expectations: readonly Expectation[],
   snapshot: Snapshot,
   earlier: readonly Diagnostic[],
 ): VerifyReport {
   const diagnostics = [...earlier];
-  const workloads = expectations.map((subject) => {
-    const { id, live, lookups, settings, findings } = subject;
-    if (!live) return { ...idOf(id), findings };
-    const pods = snapshot.podsOf(live.runner);
-    for (const lookup of lookups) {
-      const source = snapshot.source(lookup.wanted);
-      const valuesUnstamped = producerOf(lookup) ?? (lookup.use.state === "unknown" && !lookup.stamp && !subject.wave);
-      if (valuesUnstamped && isFound(source) && isFound(pods)) diagnostics.push(...writtenAfterStart(source, pods));
-    }
-    const ofSources = lookups.flatMap((lookup) => sourceFindings(lookup, snapshot, settings));
-    const ofWave = ofSources.length > 0 ? [] : waveFindings(subject, snapshot);
-    return { ...idOf(id), findings: [...findings, ...ofSources, ...ofWave, ...podFindings(live, pods)] };
-  });
+  const workloads = expectations.map((subject) => ({
+    ...idOf(subject.id),
+    findings: findingsOf(subject, snapshot, (diagnostic) => diagnostics.push(diagnostic)),
+  }));
   return { workloads, diagnostics: distinct(diagnostics) };
 }
 

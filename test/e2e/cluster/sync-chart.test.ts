@@ -1,0 +1,106 @@
+// The chart, installed by Helm. No kubelet runs here, so its pods' arguments are run under their accounts instead.
+import { dirname } from "node:path";
+import { expect, test } from "vitest";
+import { KINDS } from "../../../src/core/kinds/workloads.js";
+import { useCluster } from "../../support/cluster.js";
+import { envFromSecret, objectsIn, secret, workload } from "../../support/manifests.js";
+import { folder, ok, read, ROOT, rollstamp, run, shell, snippet, tool, withPath } from "../../support/run.js";
+import { accountEnvironment, ASKS, CHART, create, rotate, startWatch } from "../../support/sync.js";
+
+const newSpace = useCluster();
+
+async function restrictedSpace() {
+  const space = await newSpace();
+  const labels = Object.fromEntries(
+    ["enforce", "warn"].map((mode) => [`pod-security.kubernetes.io/${mode}`, "restricted"]),
+  );
+  await space.plane.request("PATCH", `/api/v1/namespaces/${space.name}`, { metadata: { labels } });
+  return space;
+}
+
+async function spaceWithReader() {
+  const space = await newSpace();
+  await create(space, secret("s", { a: "1" }), workload("app", { annotations: ASKS, container: envFromSecret("s") }));
+  await space.settle();
+  return space;
+}
+
+async function install(space, values, env = {}) {
+  const args = ["upgrade", "--install", "rollstamp", CHART, "-f", "-"];
+  const result = await run("helm", args, { env: { ...space.env, ...env }, input: JSON.stringify(values) });
+  // The server warns of a pod template that is not restricted.
+  expect(result).toMatchObject({ status: 0, stderr: expect.not.stringContaining("PodSecurity") });
+}
+
+const keyOf = async (space) => atob((await space.get("secrets/rollstamp")).data.key);
+const cronJobArgs = async (space, name) =>
+  JSON.parse(await space.kubectl(["get", "cronjob", name, "-o", "json"])).spec.jobTemplate.spec.template.spec
+    .containers[0].args;
+
+test.each([3, 4])("Helm %i: the pod is restricted, and the generated key survives an upgrade", async (version) => {
+  const space = await restrictedSpace();
+  const env = version === 3 ? withPath(dirname(tool("helm", "helm3"))) : {};
+  await install(space, {}, env);
+  await space.settle();
+  const key = await keyOf(space);
+  await install(space, { mode: "cronjob", prune: { enabled: true } }, env);
+  expect([await keyOf(space), key.length]).toEqual([key, 48]);
+});
+
+test("the CronJob serves the namespaces that are listed, with its config, and can list no Secret", async () => {
+  const [space, served, other] = [await restrictedSpace(), await spaceWithReader(), await spaceWithReader()];
+  await create(served, workload("off", { annotations: ASKS, container: envFromSecret("s") }));
+  const config = { rules: [{ match: "deployment/off", enabled: false }] };
+  await install(space, { mode: "cronjob", namespaces: [served.name], settle: "0s", config, prune: { enabled: true } });
+  const mounted = folder((await space.get("configmaps/rollstamp")).data);
+  const runPod = async (name, ...more) => {
+    const args = (await cronJobArgs(space, name)).map((arg) => arg.replace("/etc/rollstamp", mounted));
+    const env = { ...(await accountEnvironment(space, name)), ROLLSTAMP_SECRET_KEY: await keyOf(space) };
+    return ok(rollstamp([...args, ...more], { env }));
+  };
+  expect(await runPod("rollstamp")).toContain("Examined 1 workload");
+  await rotate(served, "s", { a: "2" });
+  expect(await runPod("rollstamp")).toContain(`restarted deployment/app in ${served.name}`);
+  expect(JSON.parse(await runPod("rollstamp-prune", "--format=json"))).toMatchObject({
+    applied: true,
+    diagnostics: [],
+  });
+
+  const env = await accountEnvironment(space, "rollstamp");
+  const may = async (question, { name }) =>
+    (await run("kubectl", ["auth", "can-i", ...question.split(" "), "-n", name], { env })).stdout.trim();
+  const questions = [
+    ["get secrets", served],
+    ["list secrets", served],
+    ["patch secrets", served],
+    ["update deployments", served],
+    ["get secrets", other],
+  ];
+  expect(await Promise.all(questions.map((each) => may(...each)))).toEqual(["yes", "no", "no", "no", "no"]);
+});
+
+test("the manual's install serves every namespace with a Deployment", async () => {
+  const served = await spaceWithReader();
+  await ok(shell(snippet("docs/sync.md", "helm upgrade"), { cwd: ROOT, env: served.env }));
+  const { items } = await served.plane.request("GET", "/apis/apps/v1/namespaces/rollstamp/deployments");
+  const [, ...args] = items[0].spec.template.spec.containers[0].args;
+  const env = await accountEnvironment({ ...served, name: "rollstamp" }, "rollstamp");
+  const watch = startWatch(
+    env,
+    ...args.map((arg) => arg.replace("=:9090", "=127.0.0.1:0")),
+    "--log-format=json",
+    "--settle=0",
+  );
+  await watch.ready();
+  await rotate(served, "s", { a: "2" });
+  await expect.poll(() => watch.named("restarted")).toEqual(["app"]);
+  expect(watch.log().filter(({ level }) => level === "error")).toEqual([]);
+});
+
+test("the chart has the package's version, and rights for exactly the kinds that are on by default", () => {
+  const [{ appVersion }, values] = ["Chart.yaml", "values.yaml"].map((name) => objectsIn(read(CHART, name))[0]);
+  expect(appVersion).toBe(JSON.parse(read(ROOT, "package.json")).version);
+  const granted = values.rbac.workloads.flatMap(({ group, resources }) => resources.map((each) => `${each}.${group}`));
+  const rows = KINDS.filter(({ never, offByDefault }) => !never && !offByDefault);
+  expect(granted.sort()).toEqual(rows.map(({ plural, group }) => `${plural}.${group}`).sort());
+});
