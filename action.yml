@@ -7,7 +7,7 @@ inputs:
     description: check, stamp, plan, verify or rollout
     default: check
   paths:
-    description: Files, folders and globs, split by spaces or lines. By default the config's targets, or else the whole checkout.
+    description: Files, folders and globs, split by spaces or lines. By default the config's targets, or else the whole checkout. plan also discovers Flux and Argo CD targets.
   kustomize:
     description: A folder to build with Kustomize, in place of paths
   namespace:
@@ -35,7 +35,11 @@ outputs:
   count:
     description: How many such workloads there are
   workloads:
-    description: Those workloads, as a JSON list of kind, namespace and name
+    description: Those workloads, as a JSON list of kind, namespace and name, with target and cluster where they have one
+  may-restart:
+    description: For plan, how many objects changed but could not be examined
+  unexamined:
+    description: How many objects could not be examined, changed or not
 
 runs:
   using: node24

@@ -1,7 +1,9 @@
 // The GitHub Action: inputs become a command line, and the outcome becomes annotations, outputs and a summary.
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { parseArgsStringToArgv } from "string-argv";
+import type { Unexamined } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
+import { scopeOf } from "../core/located.js";
 import { idOf } from "../core/names.js";
 import { numberAt, textAt, type Value } from "../core/value.js";
 import { annotations, workflowCommand } from "../formats/github.js";
@@ -69,10 +71,22 @@ async function invocationOf(event: Value): Promise<Invocation> {
   throw new Failure("usage", { message: "args asks for help or the version", hint: "remove that flag" });
 }
 
-function publish({ workloads, markdown }: Omit<Summary, "findings">): void {
+function publish({ workloads, markdown }: Summary, unexamined: readonly Unexamined[]): void {
+  const outputs = {
+    changed: workloads.length > 0,
+    count: workloads.length,
+    workloads: json(
+      workloads.map((workload) => ({ ...idOf(workload), ...scopeOf(workload) })),
+      0,
+    ).trimEnd(),
+    "may-restart": unexamined.filter(({ changed }) => changed).length,
+    unexamined: unexamined.length,
+  };
   appendTo(
     "GITHUB_OUTPUT",
-    `changed=${workloads.length > 0}\ncount=${workloads.length}\nworkloads=${json(workloads.map(idOf), 0)}`,
+    Object.entries(outputs)
+      .map(([name, value]) => `${name}=${value}\n`)
+      .join(""),
   );
   appendTo("GITHUB_STEP_SUMMARY", fit(markdown, LARGEST_SUMMARY));
 }
@@ -99,10 +113,10 @@ async function main(): Promise<number> {
     const invocation = await invocationOf(event);
     const progress = { line: (text: string) => print(lines([text])), status: () => undefined };
     const host = { otherwise: "folder", confineTo: process.env.GITHUB_WORKSPACE ?? process.cwd(), progress } as const;
-    const { output, notes = [], diagnostics, summary, status } = await dispatch(invocation, host);
+    const { output, notes = [], diagnostics, summary, unexamined = [], status } = await dispatch(invocation, host);
     print(output);
     print(lines(notes) + annotations([...(summary?.findings ?? []), ...diagnostics]));
-    if (summary) publish(summary);
+    if (summary) publish(summary, unexamined);
     if (summary && invocation.name === "plan" && input("comment").toLowerCase() === "true")
       await comment(event, summary.markdown);
     return status;

@@ -1,4 +1,6 @@
+import type { Unexamined } from "../core/coverage/report.js";
 import { type Diagnostic, errorDiagnostic, Failure, messageOf } from "../core/diagnostic.js";
+import type { Located } from "../core/located.js";
 import type { ObjectId } from "../core/names.js";
 import type { Blocks } from "../formats/markdown.js";
 
@@ -13,12 +15,13 @@ export interface Outcome {
   /** For standard error. */
   readonly notes?: readonly string[];
   readonly summary?: Summary;
+  readonly unexamined?: readonly Unexamined[] | undefined;
 }
 
 /** A report as CI shows it. */
 export interface Summary {
   /** The workloads that are stale, restart, are out of step or were rolled. */
-  readonly workloads: readonly ObjectId[];
+  readonly workloads: readonly (ObjectId & Pick<Located, "target" | "cluster">)[];
   readonly findings: readonly Diagnostic[];
   readonly markdown: Blocks;
 }

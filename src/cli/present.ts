@@ -15,11 +15,16 @@ export interface Presentation {
   readonly summary?: Summary;
   /** The report holds a finding. */
   readonly failed?: boolean | undefined;
+  readonly notes?: readonly string[];
 }
 
-export function present({ report, text, summary, failed }: Presentation, format: string | undefined): Outcome {
+export function present(
+  { report, text, summary, failed, notes = [] }: Presentation,
+  format: string | undefined,
+): Outcome {
   const located = [...(summary?.findings ?? []), ...report.diagnostics];
-  const coverage = "examined" in report && "unexamined" in report ? coverageLine(report) : undefined;
+  const covered = "examined" in report && "unexamined" in report ? report : undefined;
+  const coverage = covered && coverageLine(covered);
   const formats: Readonly<Record<string, () => string>> = {
     json: () => json(report),
     markdown: () => fit(summary?.markdown ?? []),
@@ -31,6 +36,9 @@ export function present({ report, text, summary, failed }: Presentation, format:
     output: (formats[format ?? ""] ?? text)(),
     diagnostics: report.diagnostics,
     status: failed ? 1 : 0,
+    // GitLab's format is a bare list of findings, with no room for the coverage.
+    notes: format === "gitlab" && coverage ? [...notes, coverage] : notes,
     summary,
+    unexamined: covered?.unexamined,
   };
 }

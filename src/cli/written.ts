@@ -14,5 +14,5 @@ export function written(report: Written, { tracked }: CommandOptions, format: st
     ...files.map((file) => `stamped ${file}`),
     ...(done && tracked ? [`Now run: git add -- ${files.map(shellWord).join(" ")}`] : []),
   ];
-  return { ...present({ report, summary, text: () => "" }, format), notes };
+  return present({ report, notes, summary, text: () => "" }, format);
 }

@@ -22,6 +22,6 @@ export const check: Command = {
     const findings = staleFindings(report).map((finding) => ({ ...finding, hint }));
     const summary = { workloads: stale, findings, markdown: checkMarkdown(report) };
     const notes = failed && format === "text" ? [`${counted(stale.length, "workload")} to stamp; ${hint}`] : [];
-    return { ...present({ report, summary, failed, text: () => checkText(report) }, format), notes };
+    return present({ report, notes, summary, failed, text: () => checkText(report) }, format);
   },
 };

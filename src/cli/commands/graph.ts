@@ -25,6 +25,6 @@ export const graph: Command<GraphFlags> = {
     const print = format === "mermaid" ? mermaid : unused ? unusedText : source ? readersText : graphText;
     const isEmpty = report.workloads.length + report.leftOut.length + report.unused.length === 0;
     const notes = source && !unused && isEmpty ? [`${source} is not in the input, and nothing references it`] : [];
-    return { ...present({ report, text: () => print(report) }, format), notes };
+    return present({ report, notes, text: () => print(report) }, format);
   },
 };

@@ -1,0 +1,21 @@
+import { init as runInit } from "../../commands/init.js";
+import { initText } from "../../formats/inventory.js";
+import type { Command } from "../command.js";
+import { flag } from "../flags.js";
+import { present } from "../present.js";
+
+interface InitFlags {
+  readonly dryRun?: boolean;
+}
+
+export const init: Command<InitFlags> = {
+  summary: "write a first .rollstamp.yaml, and say what it covers",
+  flags: [flag("--dry-run", "show the config, and write nothing")],
+  groups: ["scope", "rendering", "policy", "output"],
+  formats: ["text", "json"],
+  examples: ["rollstamp init", "rollstamp init --opt-in --dry-run"],
+  async run(options, { format, dryRun = false }) {
+    const report = await runInit({ ...options, otherwise: "nothing" }, dryRun);
+    return present({ report, text: () => initText(report) }, format);
+  },
+};

@@ -1,0 +1,20 @@
+import { targets as listTargets } from "../../commands/targets.js";
+import { targetsText } from "../../formats/inventory.js";
+import type { Command } from "../command.js";
+import { flag, listFlag } from "../flags.js";
+import { present } from "../present.js";
+
+export const targets: Command = {
+  summary: "list the targets as a tree, with what could not be examined",
+  flags: [
+    listFlag("--target <name>", "list only these targets or clusters"),
+    flag("--discover", "list the Flux and Argo CD targets too (the default if the config lists none)"),
+  ],
+  groups: ["scope", "rendering", "policy", "output"],
+  formats: ["text", "json"],
+  examples: ["rollstamp targets", "rollstamp targets --offline --format json"],
+  async run(options, { format }) {
+    const report = await listTargets({ ...options, discoverByDefault: true, otherwise: "nothing" });
+    return present({ report, text: () => targetsText(report) }, format);
+  },
+};

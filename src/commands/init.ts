@@ -1,0 +1,156 @@
+// Looks at a repository, writes a first config for it, and says what that config covers.
+import { join, resolve } from "node:path";
+import { Failure } from "../core/diagnostic.js";
+import { type InitReport, rotationUsers } from "../core/inventory/report.js";
+import { ROLLS } from "../core/kinds/operators/operator.js";
+import { OPERATOR_KINDS } from "../core/kinds/operators/index.js";
+import { kindTable } from "../core/kinds/workloads.js";
+import { operatorKindsIn } from "../core/objects/operator-kinds.js";
+import { mergeSettings } from "../core/settings.js";
+import { shellWord } from "../core/shell-word.js";
+import { displayName } from "../system/files.js";
+import { replaceFiles } from "../system/write.js";
+import { type Config, type ConfigTarget, findConfig } from "../targets/config.js";
+import { configTargets } from "../targets/from-config.js";
+import { configHeader, configText } from "../targets/init/config-text.js";
+import { argocdReadsRoot, keepFromFlux } from "../targets/init/keep-out.js";
+import { proposeTargets } from "../targets/init/propose.js";
+import { allInOrder, graphOf, loadTarget, type TargetGroup } from "../targets/load.js";
+import { workTree } from "../targets/select.js";
+import { isDiscovered } from "../targets/target.js";
+import { withDiscovered } from "./load-discovered.js";
+import { type CommandOptions, loadTargets } from "./load.js";
+import { targetsReport } from "./targets.js";
+
+interface Found {
+  readonly config: Config;
+  readonly groups: readonly TargetGroup[];
+  readonly skipped: InitReport["skipped"];
+}
+
+/** Every later run would fail on a listed target that cannot be read, so such a target is left out. */
+async function tryTarget(entry: ConfigTarget, options: CommandOptions): Promise<Found> {
+  const { root } = options.project;
+  try {
+    const targets = configTargets(
+      { config: { targets: [entry] }, root },
+      workTree(options, options.project),
+      options.settings,
+    );
+    const groups = await allInOrder(targets.map((target) => loadTarget(target, options)));
+    groups.forEach((group) => graphOf(group));
+    return { config: { targets: [entry] }, groups, skipped: [] };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    const { file, line, message, hint } = error.diagnostic;
+    const reason = `${file ? `${file}:${line}: ` : ""}${message}; ${hint}`;
+    return { config: {}, groups: [], skipped: [{ path: entry.name, reason }] };
+  }
+}
+
+async function findTargets(options: CommandOptions): Promise<Found> {
+  const discovered = (await withDiscovered([], options, [])).filter(({ cluster }) => cluster !== undefined);
+  const discover = discovered.length > 0 ? { discover: true } : {};
+  // A sample Application that points to another repository does not deploy this one.
+  const isDeployed = discovered.some(
+    ({ targets, unexamined = [] }) =>
+      targets.some(({ deployer }) => deployer) || unexamined.some(({ target }) => target !== undefined),
+  );
+  if (isDeployed) return { config: discover, groups: discovered, skipped: [] };
+
+  const proposal = proposeTargets(workTree(options, options.project));
+  const tried = await allInOrder(proposal.targets.map((entry) => tryTarget(entry, options)));
+  const targets = tried.flatMap(({ config }) => config.targets ?? []);
+  return {
+    config: { ...discover, ...(targets.length > 0 && { targets }) },
+    groups: [...tried.flatMap(({ groups }) => groups), ...discovered],
+    skipped: [...tried.flatMap(({ skipped }) => skipped), ...proposal.others],
+  };
+}
+
+/** The settings that were given as flags, but for the secret key, which must not be committed. */
+function fromFlags({ settings, charts = {}, cwd, project }: CommandOptions): Config {
+  const stated = Object.entries(settings).filter(([name, value]) => name !== "secretKey" && value !== undefined);
+  const folders = Object.entries(charts).map(([address, folder]): [string, string] => [
+    address,
+    displayName(resolve(cwd, folder), project.root),
+  ]);
+  return { ...Object.fromEntries(stated), ...(folders.length > 0 && { charts: Object.fromEntries(folders) }) };
+}
+
+function describeKind(kind: string): InitReport["kinds"][number] {
+  const effect = OPERATOR_KINDS.find((row) => row.kind.toLowerCase() === kind)?.onChange;
+  return { kind, ...(effect && !effect.startsWith(ROLLS) && { effect }) };
+}
+
+function nextSteps(groups: readonly TargetGroup[], isInGit: boolean): InitReport["next"] {
+  const targets = groups.flatMap((group) => group.targets);
+  const atDeploy = targets.find((target) => !isDiscovered(target) && target.type !== "files" && !target.patch);
+  const commits = targets.some((target) => isDiscovered(target) || target.type === "files" || target.patch);
+  const steps = [
+    commits && { command: "rollstamp stamp --write", purpose: "write the stamps, for you to commit" },
+    commits && { command: "rollstamp check", purpose: "fail if a stamp is stale, as in CI" },
+    atDeploy && {
+      command: `rollstamp stamp --target ${shellWord(atDeploy.name ?? "")}`,
+      purpose: "print a chart or an overlay with stamps, for kubectl apply",
+    },
+    isInGit && { command: "rollstamp plan --base HEAD", purpose: "see what your edits will restart" },
+  ];
+  return targets.length > 0 ? steps.flatMap((step) => step || []) : [];
+}
+
+async function inspect(options: CommandOptions, existed: boolean): Promise<Found> {
+  const { config } = options.project;
+  if (existed && (config.discover === true || config.targets?.length))
+    return { config: {}, groups: await loadTargets(options), skipped: [] };
+  return findTargets(options);
+}
+
+export async function init(given: CommandOptions, dryRun: boolean): Promise<InitReport> {
+  const { cwd, configFile } = given;
+  const tree = workTree(given, given.project);
+  const existing = configFile === undefined ? findConfig(cwd, tree) : resolve(cwd, configFile);
+  const options = existing ? given : { ...given, project: { config: {}, root: tree.root } };
+  const found = await inspect(options, existing !== undefined);
+  if (!existing && Object.keys(found.config).length === 0) throw nothingFound(found);
+
+  const table = kindTable(mergeSettings(options.project.config, options.settings));
+  const isOff = (kind: string): boolean => table.called(kind).some((row) => table.whyNot(row) !== undefined);
+  const kinds = operatorKindsIn(found.groups.flatMap(({ deployed }) => deployed)).filter(isOff);
+  const alsoKinds = [...(options.settings.alsoKinds ?? []), ...kinds];
+  const config = { ...fromFlags(options), ...(alsoKinds.length > 0 && { alsoKinds }), ...found.config };
+
+  const path = existing ?? join(tree.root, ".rollstamp.yaml");
+  const name = displayName(path, cwd);
+  const text = (existing ? "" : configHeader(argocdReadsRoot(found.groups))) + configText(config);
+  const replacements = [
+    ...(existing ? [] : [{ name, path, before: undefined, after: Buffer.from(text) }]),
+    ...[keepFromFlux(path, found.groups, tree, cwd)].flatMap((replacement) => replacement ?? []),
+  ];
+  const examined = found.groups.map((group) => ({
+    group,
+    graph: graphOf(existing ? group : { ...group, settings: mergeSettings(group.settings, { alsoKinds: kinds }) }),
+  }));
+  const report = targetsReport(examined, options);
+  if (!dryRun) replaceFiles(replacements);
+  const hasAdditions = !existing || Object.keys(config).length > 0;
+  return {
+    config: { file: name, existed: existing !== undefined, ...(hasAdditions && { text }) },
+    files: replacements.map((replacement) => replacement.name),
+    dryRun,
+    kinds: kinds.map(describeKind),
+    rotation: examined.flatMap(({ graph }) => rotationUsers(graph)),
+    skipped: found.skipped,
+    next: nextSteps(found.groups, tree.kindOf(join(tree.root, ".git")) !== undefined),
+    ...report,
+  };
+}
+
+function nothingFound({ skipped: [first] }: Found): Failure {
+  return new Failure("no-input", {
+    message: first
+      ? `no target could be read, so no config is written: ${first.path}: ${first.reason}`
+      : "there are no manifests, charts, kustomizations, or Flux or Argo CD objects here",
+    hint: first ? "see docs/config.md to list the targets yourself" : "run it in the repository that holds them",
+  });
+}

@@ -1,0 +1,60 @@
+// The reports of `targets` and `init`.
+import { asksPeer } from "../coverage/asking.js";
+import type { Coverage } from "../coverage/report.js";
+import { type Located, located } from "../located.js";
+import { idKey, idOf, type ObjectId } from "../names.js";
+import { uniqueBy } from "../collections.js";
+import type { InputGraph } from "../pipeline.js";
+
+export interface TargetEntry {
+  readonly target: string;
+  readonly cluster?: string;
+  /** The target that applies this target's deployer. */
+  readonly parent?: string;
+  readonly deployer?: ObjectId;
+  /** What renders it: `files`, `kustomize`, `helm` or `command`. */
+  readonly type: string;
+  /** Where its deployer or its entry of the config is written. For a cluster's entry it is the folder, with line 0. */
+  readonly file: string;
+  readonly line: number;
+  readonly workloads: number;
+}
+
+export interface TargetsReport extends Coverage {
+  /** Parents come before their children. */
+  readonly targets: readonly TargetEntry[];
+}
+
+/** A workload that Wave or Reloader restarts for changes that no commit carries. */
+export interface RotationUser extends Located {
+  readonly sources: readonly ObjectId[];
+}
+
+export interface InitReport extends TargetsReport {
+  /** `text` is the new config or, if there was one before, what is worth adding to it. */
+  readonly config: { readonly file: string; readonly existed: boolean; readonly text?: string };
+  /** The files that were written or, in a dry run, would be. */
+  readonly files: readonly string[];
+  readonly dryRun: boolean;
+  /** The operators' kinds that the repository has, and what a new stamp does to their pods if it does not roll them. */
+  readonly kinds: readonly { readonly kind: string; readonly effect?: string }[];
+  readonly rotation: readonly RotationUser[];
+  /** What looks like a target, and is not in the config. */
+  readonly skipped: readonly { readonly path: string; readonly reason: string }[];
+  readonly next: readonly { readonly command: string; readonly purpose: string }[];
+}
+
+/** A source counts if a controller renews it, or if the repository lacks it. Either way no stamp follows it. */
+export function rotationUsers({ nodes }: InputGraph): RotationUser[] {
+  return nodes.flatMap(({ workload, annotations, uses }) => {
+    const rotating = uses.filter(
+      ({ source, state, pod }) =>
+        (source?.renews ?? !source) && state !== "ignored" && asksPeer(annotations, pod.annotations),
+    );
+    const sources = uniqueBy(
+      rotating.map(({ id }) => idOf(id)),
+      idKey,
+    );
+    return sources.length > 0 ? { ...located(workload), sources } : [];
+  });
+}

@@ -1,0 +1,110 @@
+// The reports of `targets` and `init` as text.
+import { groupBy } from "../core/collections.js";
+import type { Unexamined } from "../core/coverage/report.js";
+import type { InitReport, TargetEntry, TargetsReport } from "../core/inventory/report.js";
+import { fullName, shortName } from "../core/names.js";
+import { coverageLine } from "./coverage.js";
+import { counted, lines } from "./terminal.js";
+
+const MOST_LISTED = 20;
+
+const placeOf = ({ file, line }: Pick<TargetEntry, "file" | "line">): string[] => (line > 0 ? [`${file}:${line}`] : []);
+
+function targetLine(entry: TargetEntry): string {
+  return `${entry.target} (${[entry.type, counted(entry.workloads, "workload"), ...placeOf(entry)].join(", ")})`;
+}
+
+function unexaminedLine(object: Unexamined): string {
+  return `${[fullName(object), ...placeOf(object).map((place) => `(${place})`)].join(" ")}: ${object.reason}`;
+}
+
+/** Each item is a line, followed by the lines below it. */
+function branches(items: readonly (readonly string[])[]): string[] {
+  return items.flatMap((item, index) => {
+    const [first, rest] = index === items.length - 1 ? ["└─ ", "   "] : ["├─ ", "│  "];
+    return item.map((line, at) => (at === 0 ? first : rest) + line);
+  });
+}
+
+function trees(entries: readonly TargetEntry[]): string[][] {
+  const names = new Set(entries.map(({ target }) => target));
+  const children = groupBy(entries, ({ parent }) => (parent !== undefined && names.has(parent) ? parent : undefined));
+  const below = (parent: string | undefined): string[][] =>
+    (children.get(parent) ?? []).map((entry) => [targetLine(entry), ...branches(below(entry.target))]);
+  return below(undefined);
+}
+
+export function targetsText(report: TargetsReport): string {
+  const [targets, unexamined] = [
+    groupBy(report.targets, ({ cluster }) => cluster),
+    groupBy(report.unexamined, ({ cluster }) => cluster),
+  ];
+  const sections = [...new Set([...targets.keys(), ...unexamined.keys()])].flatMap((cluster) => {
+    const items = [
+      ...trees(targets.get(cluster) ?? []),
+      ...(unexamined.get(cluster) ?? []).map((object) => [`not examined: ${unexaminedLine(object)}`]),
+    ];
+    return [...(cluster ? [`cluster ${cluster}`, ...branches(items)] : items.flat()), ""];
+  });
+  return lines([...sections, coverageLine(report)]);
+}
+
+function section(heading: string, items: readonly string[], most = MOST_LISTED): string[] {
+  const shown = items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
+  return items.length > 0 ? [heading, ...shown.map((item) => (item ? `  ${item}` : "")), ""] : [];
+}
+
+function filesLines({ config, files, dryRun }: InitReport): string[] {
+  const text = config.text?.trimEnd().split("\n") ?? [];
+  const written = files.length > 0 ? [`${dryRun ? "Would write" : "Wrote"} ${files.join(" and ")}.`, ""] : [];
+  if (!config.existed) return [...written, ...section(`${config.file} would hold:`, dryRun ? text : [], Infinity)];
+  const kept = `${config.file} exists, and is left as it is.`;
+  return [...(text.length > 0 ? section(`${kept} Consider adding:`, text, Infinity) : [kept, ""]), ...written];
+}
+
+function coveredLines({ targets }: InitReport): string[] {
+  return [...groupBy(targets, ({ cluster }) => cluster)].flatMap(([cluster, entries]) => {
+    if (cluster === undefined) return entries.map(targetLine);
+    const workloads = entries.reduce((total, entry) => total + entry.workloads, 0);
+    return `cluster ${cluster}: ${counted(workloads, "workload")} in ${counted(entries.length, "target")}`;
+  });
+}
+
+function notCoveredLines({ unexamined, skipped }: InitReport): string[] {
+  const byReason = [...groupBy(unexamined, ({ kind, reason }) => `${kind} ${reason}`).values()];
+  return [
+    ...byReason.map(
+      ([first, ...more]) => unexaminedLine(first) + (more.length > 0 ? ` (and ${more.length} more)` : ""),
+    ),
+    ...skipped.map(({ path, reason }) => `${path}: ${reason}`),
+  ];
+}
+
+export function initText(report: InitReport): string {
+  const { config, kinds, rotation, next } = report;
+  const width = Math.max(...next.map(({ command }) => command.length));
+  const rotationAdvice = "Keep that controller until `rollstamp sync` runs in the cluster (docs/sync.md).";
+  return lines([
+    ...filesLines(report),
+    ...section("Covered:", coveredLines(report)),
+    ...section("Not covered:", notCoveredLines(report)),
+    ...section(
+      config.existed ? "Operators' kinds that are not turned on:" : "Operators' kinds that are turned on:",
+      kinds.map(({ kind, effect }) => (effect ? `${kind}: a new stamp ${effect}` : kind)),
+      Infinity,
+    ),
+    ...section(
+      `These workloads rely on Reloader or Wave for changes that no commit carries. ${rotationAdvice}`,
+      rotation.map((user) => {
+        const scope = user.cluster ?? user.target;
+        return `${fullName(user)}${scope ? ` (${scope})` : ""}: ${user.sources.map(shortName).join(", ")}`;
+      }),
+      Infinity,
+    ),
+    ...section(
+      "Next (a workload restarts once when it gets its first stamp):",
+      next.map(({ command, purpose }) => `${command.padEnd(width)}  # ${purpose}`),
+    ),
+    coverageLine(report),
+  ]);
+}
