@@ -9,10 +9,12 @@ import { allInOrder, poolOf, type Run } from "../load.js";
 import type { RenderPool } from "../render/pool.js";
 import { type Project, unknownTarget, workTree } from "../select.js";
 import type { Target } from "../target.js";
+import { discoverArgocd } from "./argocd/index.js";
+import { discoverFlux } from "./flux/index.js";
 import { openRepository } from "./open.js";
 import type { Discoverer, Repository } from "./repository.js";
 
-const DISCOVERERS: readonly Discoverer[] = [];
+const DISCOVERERS: readonly Discoverer[] = [discoverFlux, discoverArgocd];
 
 export interface DiscoveredCluster {
   readonly name: string;
