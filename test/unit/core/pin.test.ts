@@ -187,7 +187,10 @@ describe("what stays on the original", () => {
   test("a Job that asks is told why not", () => {
     const job = reader(envFrom("c"), { annotations: { "rollstamp/pin": "true" } });
     const { copies, diagnostics } = pin([settings, job], { kinds: ["statefulset"] });
-    expect([copies, diagnostics]).toMatchObject([[], [{ code: "cannot-pin", message: expect.stringMatching(/outside --kinds/) }]]);
+    expect([copies, diagnostics]).toMatchObject([
+      [],
+      [{ code: "cannot-pin", message: expect.stringMatching(/outside --kinds/) }],
+    ]);
   });
 });
 
@@ -258,7 +261,10 @@ spec: {template: {spec: {containers: [{envFrom: [{configMapRef: {name: &name c}}
 metadata: {name: *name}
 `;
     const [, copy, { metadata, spec }] = objectsIn(stamp(input, { pin: true }).text);
-    expect([metadata.name, spec.template.spec.containers]).toEqual(["c", [{ name: "c", ...envFrom(copy.metadata.name) }]]);
+    expect([metadata.name, spec.template.spec.containers]).toEqual([
+      "c",
+      [{ name: "c", ...envFrom(copy.metadata.name) }],
+    ]);
   });
 });
 
@@ -279,8 +285,12 @@ describe("pinned manifests", () => {
   });
 
   test("follow an edit of the original when they are pinned again, and warn when they are not", () => {
-    expect(objectsIn(stamp(edited, { pin: true }).text).at(-1)).toEqual(pin([...objectsIn(edited).slice(0, 2), versionObjects("one")[2]]).all.at(-1));
-    expect(stamp(edited).diagnostics).toMatchObject([{ code: "cannot-pin", message: expect.stringMatching(/outdated copy of configmap\/app/) }]);
+    expect(objectsIn(stamp(edited, { pin: true }).text).at(-1)).toEqual(
+      pin([...objectsIn(edited).slice(0, 2), versionObjects("one")[2]]).all.at(-1),
+    );
+    expect(stamp(edited).diagnostics).toMatchObject([
+      { code: "cannot-pin", message: expect.stringMatching(/outdated copy of configmap\/app/) },
+    ]);
   });
 
   test("go back to the original if its copy was edited", () => {
@@ -319,7 +329,8 @@ test("a route that cannot add objects refuses --pin, and warns of a workload tha
   const refused = await Promise.all(
     ["--write", "--patch", "--diff"].map((route) => rollstamp(["stamp", "--pin", route, "m.yaml"], { cwd })),
   );
-  for (const result of refused) expect(result).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(/--pin does not work/) });
+  for (const result of refused)
+    expect(result).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(/--pin does not work/) });
   expect(read(cwd, "m.yaml")).toBe(input);
   expect((await rollstamp(["stamp", "--write", "m.yaml"], { cwd })).stderr).toContain("cannot-pin");
   expect(objectsIn(read(cwd, "m.yaml")).filter(isCopy)).toEqual([]);
