@@ -30,12 +30,12 @@ import { folder, ok, shell, snippet, write } from "../../support/run.js";
 const namespace = useCluster();
 const VERSIONS = ["one", "two", "three"];
 
-describe.concurrent("kubectl rollout undo", () => {
-  test.for([
+describe("kubectl rollout undo", () => {
+  test.each([
     ["Deployment", []],
     ["StatefulSet", ["--server-side"]],
     ["DaemonSet", []],
-  ])("gives the pods of a %s the old content", async ([kind, flags], { expect }) => {
+  ])("gives the pods of a %s the old content", async (kind, flags) => {
     const space = await namespace();
     await deployVersions(space, VERSIONS, { kind }, ...flags);
     await expectPodsAt(space, "three");
@@ -46,7 +46,7 @@ describe.concurrent("kubectl rollout undo", () => {
     expect(await space.report(["verify", "--cluster"])).toMatchObject({ status: 0, workloads: [{ findings: [] }] });
   });
 
-  test("gives them the new content without --pin", async ({ expect }) => {
+  test("gives them the new content without --pin", async () => {
     const space = await namespace();
     for (const name of VERSIONS) await space.deploy(version(name)).then(() => space.settle());
     await space.kubectl(["rollout", "undo", "deployment/web"]);
