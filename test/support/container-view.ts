@@ -39,7 +39,7 @@ function variablesOf({ envFrom = [], env = [] }, objects) {
 }
 
 function filesOf(volume, objects) {
-  return (volume.projected?.sources ?? [volume]).flatMap(({ configMap, secret }) => {
+  return (volume.projected ? (volume.projected.sources ?? []) : [volume]).flatMap(({ configMap, secret }) => {
     const ref = secret ?? configMap;
     const { files } = lookUp(objects, secret ? "Secret" : "ConfigMap", ref);
     if (!ref.items?.length) return [...files];

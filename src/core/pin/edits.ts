@@ -1,14 +1,14 @@
 // The edits for manifests that are printed: the stamps, and for pinned workloads their copies and references.
 import { getOrAdd, groupBy } from "../collections.js";
 import type { Document } from "../documents/split.js";
-import { editDocument, editWorkloads } from "../edits/edit.js";
+import { editDocument } from "../edits/edit.js";
 import type { Edit } from "../edits/splice.js";
 import type { FieldChange } from "../field-change.js";
 import type { GraphNode } from "../graph/graph.js";
 import type { Input } from "../input.js";
 import { idKey } from "../names.js";
 import type { Workload } from "../objects/workload.js";
-import type { Stamping } from "../stamps/stamping.js";
+import { editsOf, type StampedGraph } from "../pipeline.js";
 import type { Fields } from "../value.js";
 import { type Addition, addDocuments, addItems } from "./add-objects.js";
 import { type Copy, copyObject } from "./copy.js";
@@ -58,10 +58,13 @@ function editInput(input: Input, documents: readonly (readonly [Document, Docume
 }
 
 /** Proven edits. With no pinned workload, they are the stamps' edits alone. */
-export function printedEdits({ stampings }: { readonly stampings: readonly Stamping[] }): Map<Input, Edit[]> {
-  if (!stampings.some(({ node }) => node.uses.some(pinOf))) {
-    return editWorkloads(stampings.map(({ node, changes }) => ({ workload: node.workload, changes })));
-  }
+export function printedEdits(graph: StampedGraph): Map<Input, Edit[]> {
+  if (!graph.nodes.some(({ uses }) => uses.some(pinOf))) return editsOf(graph);
+  // An edit would break the MAC of a SOPS file, so it gets no stamps either.
+  const stampings = graph.stampings.filter(({ node }) => {
+    const input = node.workload.place?.input;
+    return !(graph.options.inPlace && input?.path !== undefined && graph.objects.withSops.has(input));
+  });
   const copies = newCopies(stampings.map(({ node }) => node));
   const byDocument = new Map<Document, DocumentChanges>();
   for (const { node, changes } of stampings) {

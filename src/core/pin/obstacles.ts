@@ -25,8 +25,6 @@ const OTHER_CONTENT: readonly (readonly [key: string, value?: RegExp])[] = [
   ["sealedsecrets.bitnami.com/patch", /^true$/],
   ["config.openshift.io/inject-trusted-cabundle", /^true$/],
   ["service.beta.openshift.io/inject-cabundle", /^true$/],
-  ["reflector.v1.k8s.emberstack.com/reflects"],
-  ["replicator.v1.mittwald.de/replicate-from"],
   ["secret-generator.v1.mittwald.de/autogenerate"],
   ["secret-generator.v1.mittwald.de/type"],
 ];
@@ -48,8 +46,11 @@ export function sourceObstacle({ kind, type, keys, annotations, labels }: Origin
       return value !== undefined && (fits?.test(value) ?? true);
     }) ?? [];
   if (mark) return { reason: `${mark} says that its content in the cluster may differ` };
-  const isEmpty = kind === "Secret" ? [...keys.values()].every(({ bytes }) => bytes.length === 0) : keys.size === 0;
-  return isEmpty ? { reason: "it is empty, so a controller may fill it" } : hookObstacle(annotations, "it");
+  for (const { bytes } of keys.values()) {
+    // Charts leave a Secret's values blank for a controller, but a blank setting is common.
+    if (kind === "ConfigMap" || bytes.length > 0) return hookObstacle(annotations, "it");
+  }
+  return { reason: "it is empty, so a controller may fill it" };
 }
 
 /** An operator may build a path from a name in its own fields, so only the fields of a pod spec are rewritten. */
@@ -63,7 +64,7 @@ export interface Reloading {
 
 export function referenceObstacle(
   reference: Reference,
-  { keys }: Original,
+  { keys, nullKeys }: Original,
   { reloadsFiles, ignoreKeys }: Reloading,
 ): Obstacle | undefined {
   const { namePath = [], visible, frozen, named, optional } = reference;
@@ -83,7 +84,7 @@ export function referenceObstacle(
   const missing = optional ? undefined : named?.find((key) => !has(key));
   // `missing-key` has warned of it.
   if (missing !== undefined) return { reason: `it lacks the key ${missing}, which only another writer can add` };
-  const nullKey = (visible ?? [...keys.keys()]).find((key) => keys.get(key)?.isNull);
+  const nullKey = nullKeys.find((key) => visible?.includes(key) ?? true);
   if (nullKey === undefined) return undefined;
   return {
     reason: `its key ${nullKey} is null, which some deployers drop and others store`,

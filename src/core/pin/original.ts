@@ -1,5 +1,5 @@
 // What pinning needs to know of a plain ConfigMap or Secret, beside its keys.
-import type { Source, Stored } from "../objects/source.js";
+import type { Source } from "../objects/source.js";
 import { type Fields, fieldsAt, textAt } from "../value.js";
 import type { CopyContent } from "./name.js";
 
@@ -11,18 +11,14 @@ export interface Original extends CopyContent {
   readonly labels: Fields;
   /** The keys that a Secret has under `stringData`. */
   readonly textKeys: ReadonlySet<string>;
+  readonly nullKeys: readonly string[];
 }
 
 const known = new WeakMap<Source, Original | undefined>();
 
-function read({
-  id,
-  manifest,
-  content,
-  producer,
-}: Source & { manifest?: () => { value: Fields } }): Original | undefined {
-  const keys: ReadonlyMap<string, Stored> | undefined = content()?.keys;
-  if (!manifest || !keys || producer || id.kind === "SecretProviderClass") return undefined;
+function read({ id, manifest, content, producer, mirrorOf }: Source): Original | undefined {
+  const keys = content()?.keys;
+  if (!manifest || !keys || producer || mirrorOf || id.kind === "SecretProviderClass") return undefined;
   const { value } = manifest();
   return {
     kind: id.kind,
@@ -33,10 +29,11 @@ function read({
     annotations: fieldsAt(value, "metadata", "annotations"),
     labels: fieldsAt(value, "metadata", "labels"),
     textKeys: new Set(Object.keys(fieldsAt(value, "stringData"))),
+    nullKeys: [...keys].flatMap(([key, { isNull }]) => (isNull ? key : [])),
   };
 }
 
-/** Nothing is returned for a producer, whose content is not known. */
+/** Nothing is returned for a producer or a mirror, whose content a controller writes. */
 export function originalOf(source: Source): Original | undefined {
   if (!known.has(source)) known.set(source, read(source));
   return known.get(source);

@@ -2,7 +2,7 @@
 import { groupBy, uniqueBy } from "../collections.js";
 import { withChanges } from "../field-change.js";
 import { finalNames } from "../graph/renames.js";
-import { idKey } from "../names.js";
+import { idKey, type ObjectId, shortName } from "../names.js";
 import type { Reference } from "../objects/references.js";
 import type { Source } from "../objects/source.js";
 import type { Workload } from "../objects/workload.js";
@@ -42,14 +42,16 @@ export function isCopy({ annotations, producer }: Source): boolean {
   return Boolean(annotations[COPY_OF]) && !producer;
 }
 
-/** An object that states no namespace may end up in any. */
-export function mayShareNamespace(a: Source | Workload, b: Source | Workload): boolean {
-  return a.id.namespace === b.id.namespace || !a.id.namespace || !b.id.namespace;
-}
+export type FindSources = (id: ObjectId) => readonly Source[];
 
-export function byKindAndName(sources: readonly Source[]): (kind: string, name: string) => readonly Source[] {
-  const groups = groupBy(sources, ({ id }) => `${id.kind}/${id.name}`);
-  return (kind, name) => groups.get(`${kind}/${name}`) ?? [];
+/** Finds the sources that may be stored under an id. An object that states no namespace may end up in any. */
+export function sourceFinder(sources: readonly Source[]): FindSources {
+  const byId = groupBy(sources, ({ id }) => idKey(id));
+  const byName = groupBy(sources, ({ id }) => shortName(id));
+  return (id) =>
+    id.namespace
+      ? [id.namespace, ""].flatMap((namespace) => byId.get(idKey({ ...id, namespace })) ?? [])
+      : (byName.get(shortName(id)) ?? []);
 }
 
 /** The same objects without copies, and with each reference to a copy pointing at the original. */
@@ -57,17 +59,21 @@ export function asOriginals<T extends { workloads: Workload[]; sources: Source[]
   const copies = objects.sources.filter(isCopy);
   if (copies.length === 0) return objects;
   const sources = objects.sources.filter((source) => !isCopy(source));
-  const [copiesNamed, sourcesNamed] = [byKindAndName(copies), byKindAndName(sources)];
+  const [findCopies, findSources] = [sourceFinder(copies), sourceFinder(sources)];
   const finalName = finalNames(objects.sources);
   const lacking: Source[] = [];
 
   const workloads = objects.workloads.map((workload) =>
     withOriginalNames(workload, ({ source }) => {
-      const beside = (other: Source): boolean => mayShareNamespace(other, workload);
-      const copy = copiesNamed(source.kind, finalName(source, workload)).find(beside);
+      const idOf = (name: string): ObjectId => ({
+        kind: source.kind,
+        namespace: workload.id.namespace,
+        name: finalName({ ...source, name }, workload),
+      });
+      const [copy] = findCopies(idOf(source.name));
       const name = copy?.annotations[COPY_OF];
       if (!copy || !name) return undefined;
-      if (!sourcesNamed(source.kind, finalName({ ...source, name }, workload)).some(beside)) {
+      if (findSources(idOf(name)).length === 0) {
         // With no content, this keeps the stamp that is there and gives no warning.
         const { id, prefix, place } = copy;
         lacking.push({ id: { ...id, name }, prefix, place, annotations: {}, content: () => undefined });

@@ -2,9 +2,11 @@
 import { getOrAdd } from "../collections.js";
 import { type Diagnostic, Failure, warning } from "../diagnostic.js";
 import type { Graph, GraphNode } from "../graph/graph.js";
+import { placeholdersIn } from "../graph/placeholders.js";
 import { sourceControls } from "../graph/policy.js";
+import { ALL_RENDERED } from "../graph/unrendered.js";
 import type { Use } from "../graph/uses.js";
-import { shortName } from "../names.js";
+import { fullName, shortName } from "../names.js";
 import { isEncrypted } from "../objects/read.js";
 import { isCredential, type Reference } from "../objects/references.js";
 import type { Source } from "../objects/source.js";
@@ -15,7 +17,7 @@ import { contentFor, type Copy } from "./copy.js";
 import { copyName, listingOf } from "./name.js";
 import { ACCEPT, hookObstacle, type Obstacle, referenceObstacle, sourceObstacle } from "./obstacles.js";
 import { type Original, originalOf } from "./original.js";
-import { byKindAndName, isCopy, mayShareNamespace, writtenCopy } from "./originals.js";
+import { type FindSources, isCopy, sourceFinder, writtenCopy } from "./originals.js";
 
 export interface Pin {
   /** Absent if no reference can be pinned. */
@@ -38,9 +40,9 @@ export function pinOf(use: PinnedUse): Pin | undefined {
 interface Context {
   readonly settings: Settings;
   /** Copies included. */
-  readonly sourcesNamed: (kind: string, name: string) => readonly Source[];
-  /** Workloads that see the same keys share one copy. */
-  readonly copies: Map<Original, Map<string, Copy | undefined>>;
+  readonly find: FindSources;
+  /** By what the references select, so that a source that many read is hashed once. */
+  readonly copies: Map<Source, Map<string, Copy | Obstacle>>;
 }
 
 function wantsPin({ controls, leftOut }: GraphNode, settings: Settings): boolean {
@@ -56,25 +58,23 @@ function holds(source: Source, copy: Pick<Copy, "kind" | "type" | "keys">): bool
   return content !== undefined && listingOf(content) === listingOf(copy);
 }
 
-/** Nothing is returned if another object has the copy's name. */
-function copyFor(
+// `placeholder` has warned of it. The digits could not follow the value, and an immutable copy cannot change.
+const FILLED_LATER = { reason: "a value is filled in later" };
+
+function makeCopy(
   source: Source,
   original: Original,
   references: readonly Reference[],
   context: Context,
-): Copy | undefined {
+): Copy | Obstacle {
   const content = contentFor(original, references);
+  if (placeholdersIn(content.keys, source, ALL_RENDERED).length > 0) return FILLED_LATER;
   const name = copyName(original.name, content, context.settings.secretKey);
-  return getOrAdd(
-    getOrAdd(context.copies, original, () => new Map<string, Copy | undefined>()),
-    name,
-    () => {
-      const namesakes = context.sourcesNamed(original.kind, name).filter((other) => mayShareNamespace(other, source));
-      if (!namesakes.every((other) => isCopy(other) && holds(other, content))) return undefined;
-      const present = namesakes.some(({ id }) => id.namespace === source.id.namespace);
-      return { name, original, present, ...content };
-    },
-  );
+  const namesakes = context.find({ ...source.id, name });
+  if (!namesakes.every((other) => isCopy(other) && holds(other, content))) {
+    return { reason: "another object has the name of its copy", hint: `remove or rename that object; ${ACCEPT}` };
+  }
+  return { name, original, present: namesakes.some(({ id }) => id.namespace === source.id.namespace), ...content };
 }
 
 function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): Pin {
@@ -82,11 +82,12 @@ function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): 
   const candidates = use.references.filter((reference) => reference.namePath && !isCredential(reference));
   if (candidates.length === 0 || state === "ignored") return { references: [], obstacles: [] };
   if (!source) return blocked({ reason: "it is not in the input" });
-  const namesakes = context.sourcesNamed(source.id.kind, source.id.name);
-  const producer = namesakes.find((other) => other.producer && mayShareNamespace(other, source))?.producer;
+  if (source.mirrorOf) return blocked({ reason: `a controller keeps it equal to ${fullName(source.mirrorOf)}` });
+  const producer = source.producer ?? context.find(source.id).find((other) => other.producer)?.producer;
   if (producer) return blocked({ reason: `its content is not known, as ${shortName(producer)} makes it` });
   const original = state === "seen" ? originalOf(source) : undefined;
   if (!original) return blocked({ reason: use.reason ?? "its content is not known" });
+  if (use.placeholders?.length) return blocked(FILLED_LATER);
   if (!source.place || source.place.input.sourcesOnly) {
     return blocked({ reason: "it is not among the manifests that are printed" });
   }
@@ -102,9 +103,12 @@ function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): 
   const references = candidates.filter((_, index) => !found[index]);
   const obstacles = found.flatMap((each) => each ?? []);
   if (references.length === 0) return { references, obstacles };
-  const copy = copyFor(source, original, references, context);
-  if (copy) return { copy, references, obstacles };
-  return blocked({ reason: "another object has the name of its copy", hint: `remove or rename that one; ${ACCEPT}` });
+  const selection = JSON.stringify(
+    references.map(({ via, named, visible, optional }) => [via, named, visible, optional]),
+  );
+  const copies = getOrAdd(context.copies, source, () => new Map<string, Copy | Obstacle>());
+  const copy = getOrAdd(copies, selection, () => makeCopy(source, original, references, context));
+  return "reason" in copy ? blocked(copy) : { copy, references, obstacles };
 }
 
 function pinNode(node: GraphNode, context: Context): GraphNode {
@@ -118,13 +122,12 @@ function pinNode(node: GraphNode, context: Context): GraphNode {
 }
 
 /** A copy that the input brought along, and that no longer matches its original. */
-function isOutdated({ source, state, references }: Use, { sourcesNamed }: Context): boolean {
+function isOutdated({ source, state, references }: Use, { find }: Context): boolean {
   const pinned = references.filter(writtenCopy);
   const original = pinned[0] && source && state === "seen" ? originalOf(source) : undefined;
   if (!pinned[0] || !source || !original) return false;
   const wanted = contentFor(original, pinned);
-  const copies = sourcesNamed(original.kind, writtenCopy(pinned[0]) ?? "");
-  return copies.some((copy) => mayShareNamespace(copy, source) && !holds(copy, wanted));
+  return find({ ...source.id, name: writtenCopy(pinned[0]) ?? "" }).some((copy) => !holds(copy, wanted));
 }
 
 function warningsOf(node: GraphNode, context: Context): Diagnostic[] {
@@ -151,7 +154,7 @@ function warningsOf(node: GraphNode, context: Context): Diagnostic[] {
 /** Gives each use of a pinned workload its pin. `sources` are those of the input, copies included. */
 export function withPins<T extends Graph>(graph: T, sources: readonly Source[], settings: Settings): T {
   if (!settings.pin && !graph.nodes.some(({ controls }) => controls.pin) && !sources.some(isCopy)) return graph;
-  const context: Context = { settings, sourcesNamed: byKindAndName(sources), copies: new Map() };
+  const context: Context = { settings, find: sourceFinder(sources), copies: new Map() };
   const nodes = graph.nodes.map((node) => (wantsPin(node, settings) ? pinNode(node, context) : node));
   const warnings = nodes.flatMap((node) => warningsOf(node, context));
   return { ...graph, nodes, diagnostics: [...graph.diagnostics, ...warnings] };

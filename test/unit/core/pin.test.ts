@@ -148,6 +148,16 @@ describe("what stays on the original", () => {
       warned,
     ],
     ["a mount with an ignored key", [annotated({ "rollstamp/ignore-keys": "b" }), whole], /ignore-keys/, warned],
+    [
+      "a mirror",
+      [
+        configMap("origin", { a: "1" }, { namespace: "shared" }),
+        configMap("c", {}, { annotations: { "replicator.v1.mittwald.de/replicate-from": "shared/origin" } }),
+        whole,
+      ],
+      /keeps it equal to configmap\/origin/,
+      [],
+    ],
     ["a null value", [configMap("c", { a: null }), whole], /is null/, warned],
     ["a missing key", [settings, reader(envKey("c", "z"))], /lacks the key z/, ["missing-key"]],
     ["a missing source", [whole], /not in the input/, ["missing-source"]],
@@ -184,9 +194,17 @@ describe("what stays on the original", () => {
     });
   });
 
-  test("a Job that asks is told why not", () => {
-    const job = reader(envFrom("c"), { annotations: { "rollstamp/pin": "true" } });
-    const { copies, diagnostics } = pin([settings, job], { kinds: ["statefulset"] });
+  test("a workload in a SOPS file, whose MAC an edit would break", () => {
+    const text = stream(settings, { ...secret("s", { k: "ENC[1]" }), sops: { mac: "x" } }, reader(envFrom("c")));
+    expect(stamp([{ name: "m.yaml", text }], { pin: true })).toMatchObject({
+      text,
+      diagnostics: [{ code: "sops-file" }],
+    });
+  });
+
+  test("a workload that asks and is not stamped is told why", () => {
+    const asking = reader(envFrom("c"), { annotations: { "rollstamp/pin": "true" } });
+    const { copies, diagnostics } = pin([settings, asking], { kinds: ["statefulset"] });
     expect([copies, diagnostics]).toMatchObject([
       [],
       [{ code: "cannot-pin", message: expect.stringMatching(/outside --kinds/) }],
