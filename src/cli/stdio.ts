@@ -1,13 +1,19 @@
 // The standard streams by their descriptors. Node's own stream objects cost a small run a tenth of its time.
-import { fstatSync, writeSync } from "node:fs";
+import { fstatSync, statSync, writeSync } from "node:fs";
 import { errorCode, pauseForPipe } from "../system/files.js";
 
 export const [STDIN, STDOUT, STDERR] = [0, 1, 2];
 
+/** Asking Node for certain loads all of its network code. */
+function mayBeTerminal(descriptor: number): boolean {
+  if (process.platform === "win32") return true;
+  const stats = fstatSync(descriptor);
+  return stats.isCharacterDevice() && stats.rdev !== statSync("/dev/null", { throwIfNoEntry: false })?.rdev;
+}
+
 export function isTerminal(descriptor: number): boolean {
   try {
-    const mayBe = process.platform === "win32" || fstatSync(descriptor).isCharacterDevice();
-    return mayBe && process.getBuiltinModule("node:tty").isatty(descriptor);
+    return mayBeTerminal(descriptor) && process.getBuiltinModule("node:tty").isatty(descriptor);
   } catch {
     return false;
   }

@@ -33,10 +33,13 @@ export function parse(document: Document): Parsed {
   const written = textOf(document);
   if (dialect === "yaml") refuseUnsupported(document, written);
   const shortenedAt: number[] = [];
-  let text = written.replaceAll("\r\n", (_, index: number) => {
-    shortenedAt.push(index - shortenedAt.length);
-    return "\n";
-  });
+  let text = written;
+  if (written.includes("\r")) {
+    text = written.replaceAll("\r\n", (_, index: number) => {
+      shortenedAt.push(index - shortenedAt.length);
+      return "\n";
+    });
+  }
   if (dialect === "yaml" && !text.endsWith("\n")) text += "\n";
   const placeAt = (offset: number): Place => ({
     input,

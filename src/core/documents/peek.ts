@@ -18,10 +18,17 @@ export interface Peek {
 }
 
 const FIRST_CONTENT = /^[ \t]*[^ \t\r\n#]/m;
-// With the `m` flag a line also starts after a lone CR, LS or PS, as it does for kubectl.
-const UNINDENTED = /^[^ \r\n#]/gm;
-const KEY_OR_ITEM = /([A-Za-z][\w./-]*):(?=[ \r\n]|$)|-(?=[ \r\n])/y;
+// For kubectl a line also starts after a lone CR, LS or PS.
+const UNINDENTED = /[\n\r\u2028\u2029][^ \r\n#]/g;
+const KEY_OR_ITEM = /[A-Za-z][\w./-]*:(?=[ \r\n]|$)|-(?=[ \r\n])/y;
 const ONE_WORD = /^\w+: +(["']?)([A-Za-z][\w./-]*)\1(?: +#.*| *)\r?(?:\n *(?:#.*)?\r?)*$/;
+const MOST_KEYS = 64;
+
+/** The top-level keys, and where each one's section starts. */
+interface Outline {
+  readonly keys: readonly string[];
+  readonly starts: readonly number[];
+}
 
 /**
  * Quoted text may go on unindented and so look like a key. That cannot mislead: the true key is unindented too, and a
@@ -32,17 +39,23 @@ export function peek(document: Document): Peek | undefined {
   const text = textOf(document);
   const first = FIRST_CONTENT.exec(text);
   if (first?.[0].length !== 1 || text.includes("\x85")) return undefined;
-  const sections = sectionsOf(text);
-  const apiVersion = wordOf(sections?.get("apiVersion"));
-  const kind = wordOf(sections?.get("kind"));
-  if (!sections || !apiVersion || !kind) return undefined;
+  const outline = outlineOf(text, first.index);
+  if (!outline) return undefined;
+  const apiVersion = wordOf(sectionOf(text, outline, "apiVersion"));
+  const kind = wordOf(sectionOf(text, outline, "kind"));
+  if (!apiVersion || !kind) return undefined;
   return {
     offset: document.start + first.index,
     apiVersion,
     kind,
-    has: (key) => sections.has(key),
-    metadata: () => metadataOf(sections.get("metadata")),
+    has: (key) => outline.keys.includes(key),
+    metadata: () => metadataOf(sectionOf(text, outline, "metadata")),
   };
+}
+
+function sectionOf(text: string, { keys, starts }: Outline, key: string): string | undefined {
+  const index = keys.indexOf(key);
+  return index === -1 ? undefined : text.slice(starts[index], starts[index + 1]);
 }
 
 function wordOf(section = ""): string | undefined {
@@ -51,21 +64,21 @@ function wordOf(section = ""): string | undefined {
   return word !== undefined && plainValue(word) === word ? word : undefined;
 }
 
-function sectionsOf(text: string): Map<string, string> | undefined {
-  const sections = new Map<string, string>();
-  let open: { key: string; start: number } | undefined;
-  UNINDENTED.lastIndex = 0;
-  while (UNINDENTED.test(text)) {
-    const start = (KEY_OR_ITEM.lastIndex = UNINDENTED.lastIndex - 1);
-    const line = KEY_OR_ITEM.exec(text);
-    if (!line) return undefined;
-    const key = line[1];
-    if (key === undefined) continue;
-    if (open) sections.set(open.key, text.slice(open.start, start));
-    if (sections.has(key)) return undefined;
-    open = { key, start };
+function outlineOf(text: string, first: number): Outline | undefined {
+  const keys: string[] = [];
+  const starts: number[] = [];
+  for (let start = first; ; start = UNINDENTED.lastIndex - 1) {
+    KEY_OR_ITEM.lastIndex = start;
+    if (!KEY_OR_ITEM.test(text)) return undefined;
+    if (text[start] !== "-") {
+      const key = text.slice(start, KEY_OR_ITEM.lastIndex - 1);
+      if (keys.includes(key) || keys.length === MOST_KEYS) return undefined;
+      keys.push(key);
+      starts.push(start);
+    }
+    UNINDENTED.lastIndex = start;
+    if (!UNINDENTED.test(text)) return { keys, starts };
   }
-  return open && sections.set(open.key, text.slice(open.start));
 }
 
 function metadataOf(section: string | undefined): Fields | undefined {

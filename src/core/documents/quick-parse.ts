@@ -1,22 +1,31 @@
 // Parses the YAML that tools print, many times faster than the full parser. It gives up on tags, explicit keys,
 // tabs and every mistake; test/unit/properties holds its trees equal to the full parser's.
+import { plainKeyAt } from "./keys.js";
 import { MAX_DEPTH, tooDeep } from "./limits.js";
 import { FlowParser, LONGEST_KEY, UNSURE } from "./quick-flow.js";
 import { blockText, foldLines } from "./scalar-text.js";
 import { plainKey, plainValue } from "./scalars.js";
 import { SyntaxFault, type Entry, type Node } from "./tree.js";
 
-const [TAB, LINE_FEED, SPACE, HASH, DASH, COLON] = [0x09, 0x0a, 0x20, 0x23, 0x2d, 0x3a];
+const TAB = 0x09;
+const LINE_FEED = 0x0a;
+const SPACE = 0x20;
+const HASH = 0x23;
 const AMPERSAND = 0x26;
+const DASH = 0x2d;
+const COLON = 0x3a;
+// Most runs end before the engine optimises a loop over characters, while a regular expression is fast at once.
+const EVERYDAY_KEY = /[A-Za-z][\w./-]{0,300}:(?=[ \n])/y;
+const EVERYDAY_TEXT = /[^\n\t:#]*/y;
 const INDICATORS = new Set("?:,[]{}#&*!|>'\"%@`\ufeff");
 const END_OF_TEXT = -1;
-
-type Key = Pick<Entry, "key" | "colonEnd">;
 
 class BlockParser {
   /** The first character not yet read, and its column. */
   private at = 0;
   private column = 0;
+  /** Where the colon ends of the key that was read last. */
+  private colonEnd = 0;
   private readonly flow: FlowParser;
 
   constructor(private readonly text: string) {
@@ -32,18 +41,18 @@ class BlockParser {
   }
 
   private block(parentIndent: number, depth: number): Node {
-    const key = this.atDash() ? "dash" : this.key();
-    if (!key) return this.inline(this.at, parentIndent, depth);
+    const isList = this.atDash();
+    const key = isList ? undefined : this.key();
+    if (!isList && key === undefined) return this.inline(this.at, parentIndent, depth);
     if (depth >= MAX_DEPTH) throw tooDeep(this.at);
-    return key === "dash" ? this.sequence(depth + 1) : this.mapping(key, depth + 1);
+    return key === undefined ? this.sequence(depth + 1) : this.mapping(key, depth + 1);
   }
 
-  private mapping(firstKey: Key, depth: number): Node {
+  private mapping(firstKey: string, depth: number): Node {
     const { at: start, column: indent } = this;
     const entries: Entry[] = [];
-    for (let found: Key | undefined = firstKey; found; found = this.key()) {
-      const { key, colonEnd } = found;
-      const entryStart = this.at;
+    for (let key: string | undefined = firstKey; key !== undefined; key = this.key()) {
+      const { at: entryStart, colonEnd } = this;
       const value = this.entryValue(colonEnd, indent, depth);
       const merge = key === "<<" && this.startsPlain(entryStart);
       entries.push({ key, merge, start: entryStart, colonEnd, value });
@@ -97,15 +106,18 @@ class BlockParser {
     return { type: "sequence", flow: false, start, end: item.end, items };
   }
 
-  private key(): Key | undefined {
+  private key(): string | undefined {
     const { text, at } = this;
+    EVERYDAY_KEY.lastIndex = at;
+    if (EVERYDAY_KEY.test(text)) return plainKeyAt(text, at, (this.colonEnd = EVERYDAY_KEY.lastIndex) - 1);
     const quoted = text[at] === '"' || text[at] === "'" ? this.flow.quoted(at) : undefined;
     if (!quoted && !this.startsPlain(at)) return undefined;
     const colon = quoted ? this.skipSpaces(quoted.end) : this.plainStop(at);
     if (text.charCodeAt(colon) !== COLON || !this.isBlank(colon + 1)) return undefined;
     const written = text.slice(at, this.trimEnd(colon));
     if (colon - at > LONGEST_KEY || (quoted && written.includes("\n"))) throw UNSURE;
-    return { key: quoted ? quoted.value : plainKey(written, at), colonEnd: colon + 1 };
+    this.colonEnd = colon + 1;
+    return quoted ? quoted.value : plainKey(written, at);
   }
 
   private inline(start: number, parentIndent: number, depth: number): Node {
@@ -126,19 +138,21 @@ class BlockParser {
   private plain(start: number, parentIndent: number): Node {
     const { text } = this;
     let stop = this.plainStop(start);
-    let lines = 1;
+    const firstLineEnd = this.trimEnd(stop);
+    this.finishLine(firstLineEnd);
+    if (this.column <= parentIndent) {
+      return { type: "scalar", start, end: firstLineEnd, value: plainValue(text.slice(start, firstLineEnd)) };
+    }
     while (text.charCodeAt(stop) === LINE_FEED) {
       let lineStart = stop + 1;
       let at = this.skipSpaces(lineStart);
       while (text.charCodeAt(at) === LINE_FEED) at = this.skipSpaces((lineStart = at + 1));
       if (at >= text.length || at - lineStart <= parentIndent || text.charCodeAt(at) === HASH) break;
       stop = this.plainStop(at);
-      lines++;
     }
     const end = this.trimEnd(stop);
     this.finishLine(end);
-    const written = text.slice(start, end);
-    return { type: "scalar", start, end, value: plainValue(lines > 1 ? foldLines(written) : written) };
+    return { type: "scalar", start, end, value: plainValue(foldLines(text.slice(start, end))) };
   }
 
   private startsPlain(at: number): boolean {
@@ -151,8 +165,9 @@ class BlockParser {
   private plainStop(from: number): number {
     const { text } = this;
     for (let at = from; ; at++) {
-      const code = text.charCodeAt(at);
-      if (code > COLON) continue;
+      EVERYDAY_TEXT.lastIndex = at;
+      EVERYDAY_TEXT.test(text);
+      const code = text.charCodeAt((at = EVERYDAY_TEXT.lastIndex));
       if (code === LINE_FEED || (code === COLON && this.isBlank(at + 1))) return at;
       if (code === HASH && text.charCodeAt(at - 1) === SPACE) return at;
       if (code === TAB) throw UNSURE;
