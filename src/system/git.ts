@@ -49,6 +49,10 @@ export function committableFiles(folder: string): string[] {
   );
 }
 
+export function untrackedFiles(root: string): string[] {
+  return entries(git(["ls-files", "-z", "--others", "--exclude-standard"], root)).map((file) => join(root, file));
+}
+
 /** The tracked files that a sparse checkout may have left out. */
 export function sparseFiles(root: string): string[] {
   return entries(git(["ls-files", "-z", "-t"], root)).flatMap((entry) =>

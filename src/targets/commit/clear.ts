@@ -60,7 +60,7 @@ export function clearStamps(
     ),
     ...clusters.flatMap(({ unexamined }) => unexamined.map((object) => ({ ...object, hasFailed: true }))),
   ];
-  for (const place of PLACES) place.clear(draft, repository, spared);
+  for (const place of PLACES) place.clear?.(draft, repository, spared);
 
   // A file that no chosen target depends on may be one of a deployer that was never reached.
   const reached = new Set([...chosen].flatMap((target) => filesBehind(target, discovered)));

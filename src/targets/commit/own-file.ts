@@ -109,10 +109,8 @@ function samePatch(a: Fields, b: Fields): boolean {
   return changesBetween(a, b).length === 0;
 }
 
-/** These files are cleared one by one, by `clearOwnFile`, as only the caller knows who else reads them. */
 function place(mayEdit: (path: string, request: PlaceRequest) => boolean): StampPlace {
   return {
-    clear: () => undefined,
     takesLists: true,
     write: (request) => Promise.resolve(writeOwnFiles(request, (path) => mayEdit(path, request))),
   };

@@ -46,9 +46,10 @@ export interface StampPlace {
   readonly takesLists?: boolean;
   /**
    * Removes from the draft what this place wrote earlier, so that the user's own bytes are left. What it wrote for a
-   * spared deployer stays: that one cannot be rendered now, or is not part of this run.
+   * spared deployer stays: that one cannot be rendered now, or is not part of this run. A place in a target's own files has
+   * no such method: `clearStamps` clears those file by file.
    */
-  clear(draft: Draft, repository: Repository, spared: readonly SparedDeployer[]): void;
+  clear?(draft: Draft, repository: Repository, spared: readonly SparedDeployer[]): void;
   /**
    * Stores the stamps of the workloads that this place can take, and returns those. Equal requests write equal bytes.
    * The caller proves the result by rendering it, and offers the workloads that fail to the next place.

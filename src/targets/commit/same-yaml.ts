@@ -7,6 +7,7 @@ function parsed(text: string): Value | undefined {
 }
 
 function withPatchesParsed(value: Value): Value {
+  if (typeof value === "string" && value.includes("PatchTransformer")) return value.trimEnd();
   if (isList(value)) return value.map(withPatchesParsed);
   if (!isFields(value)) return value;
   const inner = ([key, each]: [string, Value]): Value =>

@@ -4,6 +4,8 @@ import type { UnexaminedObject } from "../../core/coverage/unexamined.js";
 import type { Diagnostic } from "../../core/diagnostic.js";
 import type { ObjectId } from "../../core/names.js";
 import { mergeSettings } from "../../core/settings.js";
+import { DraftTree } from "../../system/draft-tree.js";
+import { untrackedFiles } from "../../system/git.js";
 import type { FileTree } from "../../system/tree.js";
 import { allInOrder, poolOf, type Run } from "../load.js";
 import type { RenderPool } from "../render/pool.js";
@@ -33,10 +35,19 @@ export interface Discovered {
   readonly isAppliedBefore: (first: Target, second: Target) => boolean;
 }
 
+/** A commit hook judges the commit, which will not hold the untracked manifests. A file of stamps is still ours to update. */
+function withoutUntracked(tree: FileTree): FileTree {
+  const draft = new DraftTree(tree);
+  for (const file of untrackedFiles(tree.root).filter((path) => /\.(?:ya?ml|json)$/.test(path))) {
+    if (!draft.text(file)?.includes(".rollstamp/")) draft.write(file, undefined);
+  }
+  return draft.editedPaths().length > 0 ? draft : tree;
+}
+
 export async function discover(run: Run, tree?: FileTree, { config }: Project = run.project): Promise<Discovered> {
   const [pool, clone] = [await poolOf(run), workTree(run, run.project)];
   const repository = openRepository({
-    tree: tree ?? clone,
+    tree: tree ?? (run.tracked ? withoutUntracked(clone) : clone),
     clone,
     config,
     pool,

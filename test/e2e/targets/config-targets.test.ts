@@ -27,7 +27,7 @@ describe("the examples", () => {
   test("a helmfile target is planned at both revisions, and stamped", async () => {
     const cwd = join(await repository({}, "examples"), "helmfile");
     edit(cwd, "values.yaml", "warn", "error");
-    expect(names((await plan(cwd)).restarts)).toEqual(["shop agent", "shop web"]);
+    expect(names((await plan(cwd)).restarts)).toEqual(["shop agent", "shop cache", "shop web"]);
     const { agent } = stampsIn(await ok(rollstamp(["--target=shop"], { cwd })));
     expect(agent).toEqual({ "configmap.rollstamp/app-config": expectedStamp({ LOG_LEVEL: "error" }) });
   });

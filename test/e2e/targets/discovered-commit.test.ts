@@ -1,0 +1,173 @@
+// Where the stamps of discovered targets go, and what happens to them as the repository changes.
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import {
+  configMap,
+  envFrom,
+  expectedStamp,
+  object,
+  objectsIn,
+  stampsIn,
+  stream,
+  workload,
+} from "../../support/manifests.js";
+import {
+  commit,
+  edit,
+  folder,
+  git,
+  ok,
+  read,
+  report,
+  repository,
+  run,
+  snapshot,
+  tool,
+  withPath,
+  write,
+} from "../../support/run.js";
+
+const sourceRef = { kind: "GitRepository", name: "flux-system", namespace: "flux-system" };
+const deploys = (name, path, more = {}) =>
+  stream(
+    object(
+      "kustomize.toolkit.fluxcd.io/v1",
+      "Kustomization",
+      name,
+      { spec: { interval: "1h", prune: true, path, sourceRef, ...more } },
+      { namespace: "flux-system" },
+    ),
+  );
+const release = (name, values, chart = "./chart") =>
+  stream(
+    object(
+      "helm.toolkit.fluxcd.io/v2",
+      "HelmRelease",
+      name,
+      { spec: { interval: "1h", chart: { spec: { chart, reconcileStrategy: "Revision", sourceRef } }, values } },
+      { namespace: "shop" },
+    ),
+  );
+const APP = `# The storefront.\n${stream(configMap("c", { level: "info" }), workload("web", { container: envFrom("c") }))}`;
+const CHART = {
+  "chart/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+  "chart/templates/all.yaml": stream(
+    configMap("NAME", { level: "LEVEL" }),
+    workload("NAME", { container: envFrom("NAME") }),
+  )
+    .replaceAll("NAME", "{{ .Release.Name }}")
+    .replace("LEVEL", "x{{ tpl .Values.level . }}"),
+};
+const stamp = (level) => ({ "configmap.rollstamp/c": expectedStamp({ level }) });
+const stampAll = (cwd, ...args) => report(["stamp", "-w", ...args], { cwd });
+const setUp = (files) => repository({ ".rollstamp.yaml": "discover: true", ...files });
+const built = async (cwd, path) => stampsIn(await ok(run("kustomize", ["build", path], { cwd })));
+
+test("stamps leave a workload's own file when a second cluster comes to need others", async () => {
+  const cwd = await setUp({
+    "clusters/a/apps.yaml": deploys("apps", "./a"),
+    "base/app.yaml": APP,
+    "base/kustomization.yaml": "resources: [app.yaml]\n",
+    "a/kustomization.yaml": "resources: [../base]\n",
+  });
+  expect((await stampAll(cwd)).files).toEqual(["base/app.yaml"]);
+  write(cwd, {
+    "clusters/b/apps.yaml": deploys("apps", "./b"),
+    "b/kustomization.yaml": stream({
+      resources: ["../base"],
+      patches: [{ patch: stream(configMap("c", { level: "warn" })) }],
+    }),
+  });
+  expect((await report(["check"], { cwd })).stale).toMatchObject([{ name: "web", cluster: "clusters/b" }]);
+  await stampAll(cwd);
+  expect(read(cwd, "base/app.yaml")).toBe(APP);
+  expect([await built(cwd, "a"), await built(cwd, "b")]).toEqual([{ web: stamp("info") }, { web: stamp("warn") }]);
+  expect(await report(["check"], { cwd })).toMatchObject({ status: 0 });
+
+  // The patch of a workload that has gone fails no build, and the next run takes it away.
+  write(cwd, { "base/app.yaml": stream(configMap("c", { level: "info" })) });
+  expect(await built(cwd, "a")).toEqual({});
+  expect((await report(["check"], { cwd })).status).toBe(1);
+  await stampAll(cwd);
+  expect(read(cwd, "a/kustomization.yaml")).toBe("resources: [../base]\n");
+});
+
+test("a stamp is updated on its own line, whatever was written after it", async () => {
+  const cwd = await setUp({ "clusters/a/apps.yaml": deploys("apps", "./apps"), "apps/app.yaml": APP });
+  await stampAll(cwd);
+  const line = expectedStamp({ level: "info" });
+  edit(cwd, "apps/app.yaml", line, `${line} # keep\n        team: shop`);
+  expect((await report(["check"], { cwd })).status).toBe(0);
+  edit(cwd, "apps/app.yaml", "level: info", "level: debug");
+  const before = read(cwd, "apps/app.yaml");
+  await stampAll(cwd);
+  expect(read(cwd, "apps/app.yaml")).toBe(before.replace(line, expectedStamp({ level: "debug" })));
+});
+
+test("a release that cannot be rendered, or is not chosen, keeps its stamps in a file that it shares", async () => {
+  const cwd = await setUp({
+    ...CHART,
+    "clusters/a/apps.yaml": deploys("apps", "./apps"),
+    "apps/all.yaml": release("one", { level: "first" }) + release("two", { level: "second" }),
+  });
+  await stampAll(cwd);
+  const held = () =>
+    objectsIn(read(cwd, "apps/all.yaml")).map(({ spec }) => /v1-\w+/.exec(JSON.stringify(spec.postRenderers))[0]);
+  edit(cwd, "apps/all.yaml", "first", "third");
+  edit(cwd, "apps/all.yaml", "second", '"{{ fail 1 }}"');
+  expect((await stampAll(cwd)).unexamined).toMatchObject([{ name: "two" }]);
+  expect(held()).toEqual(["xthird", "xsecond"].map((level) => expectedStamp({ level })));
+
+  edit(cwd, "apps/all.yaml", "third", "fourth");
+  edit(cwd, "apps/all.yaml", '"{{ fail 1 }}"', "fifth");
+  await stampAll(cwd, "--target=helmrelease/shop/two");
+  expect(held()).toEqual(["xthird", "xfifth"].map((level) => expectedStamp({ level })));
+});
+
+test("a value that differs on every render gets no stamp, and check then passes", async () => {
+  const files = {
+    ...CHART,
+    "clusters/a/apps.yaml": deploys("apps", "./apps"),
+    "apps/one.yaml": release("one", { level: "{{ randAlpha 20 }}" }),
+  };
+  const cwd = await setUp(files);
+  expect(await stampAll(cwd)).toMatchObject({ files: [], diagnostics: [{ code: "unstable" }] });
+  expect((await report(["check"], { cwd })).status).toBe(0);
+});
+
+test("a commit hook renders what is staged and its readers, and passes over untracked files", async () => {
+  const names = ["alpha", "beta", "gamma"];
+  const cwd = await setUp({
+    ...CHART,
+    "clusters/a/apps.yaml": deploys("apps", "./apps"),
+    ...Object.fromEntries(names.map((name) => [`apps/${name}.yaml`, release(name, { level: "info" })])),
+  });
+  await stampAll(cwd);
+  await commit(cwd);
+  edit(cwd, "apps/beta.yaml", "level: info", "level: debug");
+  await git(cwd, "add", "--all");
+  write(cwd, { "apps/draft.yaml": release("draft", { level: "info" }) });
+  const bin = folder({ helm: `#!/bin/sh\necho "$@" >> "$0.log"\nexec ${tool("helm")} "$@"\n` });
+  fs.chmodSync(join(bin, "helm"), 0o755);
+  const before = snapshot(cwd);
+  expect((await report(["stamp", "-w", "--tracked"], { cwd, env: withPath(bin) })).files).toEqual(["apps/beta.yaml"]);
+  expect([...new Set(read(bin, "helm.log").match(/(?<=-- )\w+/g))]).toEqual(["beta"]);
+  expect({ ...snapshot(cwd), "apps/beta.yaml": "" }).toEqual({ ...before, "apps/beta.yaml": "" });
+  expect(read(cwd, "apps/beta.yaml")).toContain(expectedStamp({ level: "xdebug" }));
+});
+
+test.each([
+  ["a relative path", "../../outside.txt"],
+  ["an absolute path", "ABSOLUTE"],
+  ["a link", "link.txt"],
+])("%s out of the repository is refused", async (_, entry) => {
+  const outer = folder({ "outside.txt": "private", "repo/clusters/a/apps.yaml": deploys("apps", "./apps") });
+  const cwd = join(outer, "repo");
+  const files = [entry.replace("ABSOLUTE", join(outer, "outside.txt"))];
+  write(cwd, { "apps/kustomization.yaml": stream({ configMapGenerator: [{ name: "c", files }] }) });
+  fs.symlinkSync(join(outer, "outside.txt"), join(cwd, "apps/link.txt"));
+  await git(cwd, "init", "--quiet");
+  const { unexamined } = await report(["check", "--discover"], { cwd });
+  expect(unexamined).toMatchObject([{ name: "apps", detail: expect.stringContaining("leads out of the repository") }]);
+});
