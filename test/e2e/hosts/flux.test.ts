@@ -66,7 +66,7 @@ describe("a repository with two clusters", () => {
     expect(stampsOf(before["clusters/prod Deployment shop/web"])).toEqual([
       "configmap.rollstamp/region",
       "configmap.rollstamp/web",
-      "secret.rollstamp/web-credentials",
+      "externalsecret.rollstamp/web-credentials",
     ]);
     expect(stampsOf(before["clusters/prod Deployment shop/report"])).toEqual([]);
     expect(await git(stamped, "diff", "HEAD~", "--", "apps/base")).toBe("");
