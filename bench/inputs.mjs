@@ -73,18 +73,20 @@ ${times(fields, field).join("")}`;
 }
 
 const asItems = (stream) => stream.replace(/^(?!---$|$)/gm, "  ").replace(/^---\n {2}/gm, "- ");
+export const asList = (stream) => `apiVersion: v1\nkind: List\nitems:\n${asItems(stream)}`;
 const readers = (count) => times(count, (index) => workload(`app-${index}`, "shared"));
 const keys = (count) => times(count, (index) => `key-${index}: value ${index}`);
 const alone = (text) => ({ "all.yaml": text });
+
+/** One source with `count` keys and as many readers. One more key holds `value`. */
+export const wideSource = (count, value) =>
+  configMap("shared", [`changed: ${value}`, ...keys(count)]) + readers(count).join("");
 
 /** Shapes in which careless code takes quadratic time. Each gives its files at a share of its full size. */
 export const CORNERS = {
   "one source of 1,000 keys, 5,000 readers": (share) =>
     alone(configMap("shared", keys(1000 * share)) + readers(5000 * share).join("")),
-  "a List of 10,000 items": (share) =>
-    alone(
-      `apiVersion: v1\nkind: List\nitems:\n${asItems(configMap("shared", keys(1)) + readers(10_000 * share).join(""))}`,
-    ),
+  "a List of 10,000 items": (share) => alone(asList(configMap("shared", keys(1)) + readers(10_000 * share).join(""))),
   "a source with 10,000 keys": (share) => alone(configMap("shared", keys(10_000 * share)) + readers(1)),
   "a 1 MiB value on one line": (share) =>
     alone(configMap("shared", [`key-0: ${"a b ".repeat(2 ** 18 * share)}c`]) + readers(1)),

@@ -5,7 +5,7 @@ import * as fs from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import installTools, { toolFolder } from "../scripts/install-tools.mjs";
+import { install as installTools, toolFolder } from "../scripts/install-tools.mjs";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const scratch = fs.mkdtempSync(join(tmpdir(), "rollstamp-bench-"));
@@ -13,17 +13,25 @@ process.once("exit", () => fs.rmSync(scratch, { recursive: true, force: true }))
 
 // A bare environment: NODE_EXTRA_CA_CERTS, for one, would slow `node -e 0` and flatter the ratio.
 const ENV = {
-  PATH: [join(scratch, "bin"), dirname(process.execPath), toolFolder("main")].join(delimiter),
+  PATH: [join(scratch, "bin"), dirname(process.execPath), toolFolder("main"), toolFolder("gitops"), "/usr/bin"].join(
+    delimiter,
+  ),
   HOME: scratch,
 };
 
-/** Installs the peers, and rollstamp from its own tarball. */
+export const script = (name, ...args) =>
+  execFileSync(process.execPath, [join(ROOT, "scripts", name), ...args], { stdio: ["ignore", "ignore", "pipe"] });
+
+/** Installs the peers, and links `rollstamp` to a bundle of the current source, as npm links it. */
 export function install() {
-  installTools();
-  const npm = (...args) => execFileSync("npm", [...args, "--silent"], { cwd: scratch, encoding: "utf8" }).trim();
-  npm("install", "--global", "--offline", "--prefix", scratch, `./${npm("pack", ROOT)}`);
+  installTools(["main", "gitops", "preCommit"]);
+  script("bundle.mjs", "--into", join(scratch, "dist"));
+  fs.mkdirSync(join(scratch, "bin"));
+  fs.symlinkSync(join(scratch, "dist/cli.cjs"), join(scratch, "bin/rollstamp"));
   console.log(`Node ${process.versions.node}, ${cpus().length} cores, ${process.platform} ${process.arch}`);
 }
+
+export const PYTHON = join(toolFolder("preCommit"), "python");
 
 export function folderOf(files) {
   const root = fs.mkdtempSync(join(scratch, "input-"));
@@ -45,23 +53,36 @@ export async function time({ command: [program, ...args], cwd = scratch, input =
   return elapsed;
 }
 
-/** Median milliseconds of each job. They take turns, after one round to warm up, so that noise hits all alike. */
-export async function medians(rounds, ...jobs) {
+/** Median milliseconds of each job. The jobs take turns, so that noise hits all alike. */
+async function takeTurns(rounds, jobs) {
   const samples = jobs.map(() => []);
-  for (let round = 0; round <= rounds; round++) {
+  for (let round = 0; round < rounds; round++) {
     for (const [index, job] of jobs.entries()) samples[index].push(await time(job));
   }
-  return samples.map((each) => each.slice(1).sort((a, b) => a - b)[rounds >> 1]);
+  return samples.map((each) => each.sort((a, b) => a - b)[rounds >> 1]);
+}
+
+/** Median milliseconds of each job, after one round to warm up. */
+export async function medians(rounds, ...jobs) {
+  await takeTurns(1, jobs);
+  return takeTurns(rounds, jobs);
+}
+
+/** Median milliseconds and peak megabytes of each job. The round that warms up measures the memory. */
+export async function measure(rounds, ...jobs) {
+  const memory = [];
+  for (const job of jobs) memory.push(await peakMemory(job));
+  return (await takeTurns(rounds, jobs)).map((time, index) => ({ time, memory: memory[index] }));
 }
 
 /** Peak resident megabytes. Node cannot ask for a child's, so Python does. */
 export async function peakMemory(job) {
   const file = join(scratch, "peak");
-  const script = `import resource, subprocess, sys
+  const wrapper = `import resource, subprocess, sys
 code = subprocess.call(sys.argv[2:])
 open(sys.argv[1], "w").write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
 sys.exit(code)`;
-  await time({ ...job, command: [join(toolFolder("preCommit"), "python"), "-c", script, file, ...job.command] });
+  await time({ ...job, command: [PYTHON, "-c", wrapper, file, ...job.command] });
   return Math.round((Number(fs.readFileSync(file, "utf8")) * 1024) / 1e6);
 }
 

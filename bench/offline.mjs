@@ -1,27 +1,30 @@
-// Usage: npm run bench [-- DATA], where the folder DATA may hold corpus/*.yaml and a generator dense.py.
+// Prints the tables of docs/performance.md.
+// Usage: npm run bench [-- [DATA] [WORD...]]
+// The folder DATA may hold corpus/*.yaml and a generator dense.py. With words, only the rows that hold one are run.
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join, resolve } from "node:path";
-import { app, CORNERS, definition, PAST_LIMITS, times } from "./inputs.mjs";
-import { folderOf, install, medians, ms, peakMemory, ROOT, row, table } from "./measure.mjs";
+import { app, asList, CORNERS, definition, PAST_LIMITS, times, wideSource } from "./inputs.mjs";
+import { folderOf, install, measure, ms, PYTHON, ROOT, row, script, table } from "./measure.mjs";
 
-const data = resolve(process.argv[2] ?? join(ROOT, "../shared"));
-const [corpusFolder, generator] = [join(data, "corpus"), join(data, "dense.py")];
-const hasData = fs.existsSync(corpusFolder) && fs.existsSync(generator);
+const holdsData = (folder) => ["corpus", "dense.py"].every((name) => fs.existsSync(join(folder, name)));
+const args = process.argv.slice(2);
+const data = [...args, join(ROOT, "../shared")].find(holdsData);
+const words = args.filter((arg) => arg !== data).map((word) => word.toLowerCase());
 
 function dense(count) {
-  if (!hasData) return times(count, app).join("");
-  return execFileSync("python3", [generator, String(count)], { encoding: "utf8", maxBuffer: 2 ** 30 });
+  if (!data) return times(count, app).join("");
+  return execFileSync(PYTHON, [resolve(data, "dense.py"), String(count)], { encoding: "utf8", maxBuffer: 2 ** 30 });
 }
 
 function corpus() {
-  if (!hasData) return times(60, (index) => app(index) + definition(index, 400)).join("");
-  const names = fs.readdirSync(corpusFolder).filter((name) => name.endsWith(".yaml"));
-  return names.map((name) => `${fs.readFileSync(join(corpusFolder, name), "utf8")}\n---\n`).join("");
+  if (!data) return times(60, (index) => app(index) + definition(index, 400)).join("");
+  const names = fs.readdirSync(join(data, "corpus")).filter((name) => name.endsWith(".yaml"));
+  return names.map((name) => `${fs.readFileSync(join(data, "corpus", name), "utf8")}\n---\n`).join("");
 }
 
 /** The stream in `count` files of equally many documents. */
-function dealt(stream, count) {
+function inFiles(stream, count) {
   const documents = stream.split(/^(?=---$)/m);
   const size = documents.length / count;
   return Object.fromEntries(
@@ -29,70 +32,144 @@ function dealt(stream, count) {
   );
 }
 
-const fileOf = (text) => join(folderOf({ "all.yaml": text }), "all.yaml");
-const stamp = (input) => ({ command: ["rollstamp"], input });
-const yq = (input) => ({ command: ["yq", "."], input });
-const check = (files) => ({ command: ["rollstamp", "check", "."], cwd: folderOf(files), status: 1 });
-const sizeOf = (file) => `${Math.round(fs.statSync(file).size / 1000).toLocaleString("en")} KB`;
+/** A folder that holds what the generator of a case in fixtures/faults writes. */
+function generated(name) {
+  const cwd = folderOf({});
+  execFileSync(PYTHON, [join(ROOT, "fixtures/faults", name, "gen.py")], { cwd });
+  return cwd;
+}
 
-async function compare(work, job, baselineName, baseline, { goal, rounds = 9, mostMemory = Infinity }) {
-  const [ours, theirs] = await medians(rounds, job, baseline);
-  const [memory, theirMemory] = [await peakMemory(job), await peakMemory(baseline)];
-  const verdict = ours / theirs <= goal && memory < mostMemory ? "" : ", missed";
-  const wanted = `${goal}${mostMemory < Infinity ? `, ${mostMemory} MB` : ""}${verdict}`;
-  row(
-    work,
-    `${ms(ours)}, ${memory} MB`,
-    `${baselineName}: ${ms(theirs)}, ${theirMemory} MB`,
-    (ours / theirs).toFixed(2),
-    wanted,
+const fileOf = (text) => join(folderOf({ "all.yaml": text }), "all.yaml");
+const piped = (input) => ({ command: ["rollstamp"], input });
+const inFolder = (cwd, line, status = 0) => ({ command: ["rollstamp", ...line.split(" ")], cwd, status });
+// yq colours what it writes to /dev/null, which doubles its time.
+const YQ = ["yq", "--no-colors", "."];
+
+// A row gives rollstamp's job and the baseline's. A goal is the greatest ratio of their times.
+const againstYq = (input) => [piped(input), { command: YQ, input }];
+const againstNode = (text) => [piped(fileOf(text)), { command: ["node", "-e", "0"] }];
+const SPEED = {
+  "Corpus on standard input": { baseline: "`yq`", goal: 0.45, rounds: 11, jobs: () => againstYq(fileOf(corpus())) },
+  "Corpus as a file": {
+    baseline: "`yq`",
+    goal: 0.45,
+    rounds: 11,
+    jobs: (file = fileOf(corpus())) => [{ command: ["rollstamp", file] }, { command: [...YQ, file] }],
+  },
+  "Dense, 5,000 apps": {
+    baseline: "`yq`",
+    goal: 0.5,
+    memory: 200,
+    rounds: 5,
+    jobs: () => againstYq(fileOf(dense(5000))),
+  },
+  "A 20 KB chart: three apps and a CRD": {
+    baseline: "`node -e 0`",
+    goal: 2.5,
+    executableGoal: 1.1,
+    rounds: 41,
+    jobs: () => againstNode(times(3, app).join("") + definition(0, 110)),
+  },
+  "A 20 KB chart: ten apps": {
+    baseline: "`node -e 0`",
+    goal: 2.5,
+    executableGoal: 1.1,
+    rounds: 41,
+    jobs: () => againstNode(dense(10)),
+  },
+};
+
+const PAIRS = {
+  "A 4 MB List with one anchor, against none": [
+    2,
+    (list = asList(times(2200, app).join(""))) =>
+      [list.replace("labels:\n", "labels: &labels\n") + "metadata: {labels: *labels}\n", list].map(fileOf).map(piped),
+  ],
+  "`check` of 5,000 files, against one stream": [
+    1.5,
+    (all = dense(5000)) =>
+      [inFiles(all, 5000), { "all.yaml": all }].map((files) => inFolder(folderOf(files), "check .", 1)),
+  ],
+  "`check` of 500 targets as globs, against folders": [
+    3,
+    (cwd = generated("slow-glob-targets")) => {
+      execFileSync("git", ["init", "--quiet"], { cwd });
+      return ["glob", "dir"].map((config) => inFolder(cwd, `check --config ${config}.yaml`, 1));
+    },
+  ],
+  "`check` of 3,000 apps under one kustomization, against none": [
+    3,
+    ([rooted, alone] = times(2, () => generated("slow-root-kustomization"))) => {
+      fs.renameSync(join(rooted, "root"), join(rooted, "k/kustomization.yaml"));
+      return [rooted, alone].map((cwd) => inFolder(cwd, "check k", 1));
+    },
+  ],
+  "`plan` of 5,000 apps with 5,000 Secrets, against none": [
+    3,
+    (cwd = generated("slow-plan-many-secrets")) =>
+      [1, 0].map((n) => inFolder(cwd, `plan --base a${n}.yaml b${n}.yaml`)),
+  ],
+};
+
+const GROWTH = {
+  ...Object.fromEntries(
+    Object.entries(CORNERS).map(([shape, filesAt]) => [shape, (share) => inFolder(folderOf(filesAt(share)), ".")]),
+  ),
+  "`plan` of one source with 5,000 keys and 5,000 readers": (share) =>
+    inFolder(folderOf({ a: wideSource(5000 * share, "a"), b: wideSource(5000 * share, "b") }), "plan --base a b"),
+};
+
+async function printTable(heads, rows, cellsOf) {
+  const chosen = Object.entries(rows).filter(
+    ([name]) => words.length === 0 || words.some((word) => `${heads[0]} ${name}`.toLowerCase().includes(word)),
   );
+  if (chosen.length > 0) table(...heads);
+  for (const [name, each] of chosen) row(name, ...(await cellsOf(each)));
+  return chosen.length;
+}
+
+const cost = ({ time, memory }) => `${ms(time)}, ${memory} MB`;
+
+function ratio(ours, theirs, goal, mostMemory = Infinity) {
+  const missed = ours.time / theirs.time > goal || ours.memory >= mostMemory;
+  return `**${(ours.time / theirs.time).toFixed(2)}**${missed ? " (missed)" : ""}`;
+}
+
+let executable;
+async function speedCells({ baseline, goal, executableGoal = goal, memory, rounds, jobs }) {
+  executable ??= (script("executable.mjs"), join(ROOT, "build/rollstamp"));
+  const [job, baselineJob] = jobs();
+  const compiled = { ...job, command: job.command.with(0, executable) };
+  const [onNode, alone, theirs] = await measure(rounds, job, compiled, baselineJob);
+  const goals = `${goal}${executableGoal === goal ? "" : `; executable ${executableGoal}`}`;
+  return [
+    `${baseline}: ${cost(theirs)}`,
+    `${ratio(onNode, theirs, goal, memory)}: ${cost(onNode)}`,
+    `${ratio(alone, theirs, executableGoal, memory)}: ${cost(alone)}`,
+    memory ? `${goals}, under ${memory} MB` : goals,
+  ];
+}
+
+async function pairCells(goal, jobs) {
+  const [harder, easier] = await measure(3, ...jobs);
+  return [ms(harder.time), ms(easier.time), ratio(harder, easier, goal), goal];
 }
 
 install();
-console.log(hasData ? "Input: the corpus and dense.py" : "Input: generated");
-table("Work", "rollstamp", "Baseline", "Ratio", "Goal");
-
-const [real, large] = [fileOf(corpus()), dense(5000)];
-const largeFile = fileOf(large);
-await compare(`Corpus, ${sizeOf(real)}`, stamp(real), "`yq .`", yq(real), { goal: 0.33, rounds: 21 });
-await compare(`Dense, ${sizeOf(largeFile)}`, stamp(largeFile), "`yq .`", yq(largeFile), { goal: 0.7, mostMemory: 300 });
-await compare(
-  "The same as 5,000 files, `check`",
-  check(dealt(large, 5000)),
-  "one stream",
-  check({ "all.yaml": large }),
-  { goal: 1.5 },
-);
-for (const [work, text] of [
-  ["A chart of three apps and a CRD", times(3, app).join("") + definition(0, 110)],
-  ["A dense chart", dense(10)],
-]) {
-  const file = fileOf(text);
-  await compare(
-    `${work}, ${sizeOf(file)}`,
-    stamp(file),
-    "`node -e 0`",
-    { command: ["node", "-e", "0"] },
-    { goal: 2.5, rounds: 41 },
-  );
-}
-await compare("Dense, ten times the input", stamp(fileOf(dense(10_000))), "2 MB", stamp(fileOf(dense(1000))), {
-  goal: 12,
-  rounds: 3,
-});
-
-table("Shape", "A tenth of it", "All of it", "Ratio");
-for (const [shape, filesAt] of Object.entries(CORNERS)) {
-  const [tenth, all] = await medians(
-    3,
-    ...[0.1, 1].map((share) => ({ command: ["rollstamp", "."], cwd: folderOf(filesAt(share)) })),
-  );
-  row(shape, ms(tenth), ms(all), (all / tenth).toFixed(1));
-}
-
-table("Past a limit", "Refused in", "Peak memory");
-for (const [name, make] of Object.entries(PAST_LIMITS)) {
-  const job = { ...stamp(fileOf(make())), status: 2 };
-  row(name, ms(...(await medians(3, job))), `${await peakMemory(job)} MB`);
+console.log(data ? "Input: the corpus and dense.py" : "Input: generated");
+const counts = [
+  await printTable(["Speed", "Baseline", "On Node", "The executable", "Goal"], SPEED, speedCells),
+  await printTable(["Awkward input", "Time", "Against", "Ratio", "Goal"], PAIRS, ([goal, jobs]) =>
+    pairCells(goal, jobs()),
+  ),
+  await printTable(["Growth", "All of it", "A tenth", "Ratio", "Goal"], GROWTH, (jobAt) =>
+    pairCells(12, [1, 0.1].map(jobAt)),
+  ),
+  await printTable(["Past a limit", "Refused in"], PAST_LIMITS, async (make) =>
+    (await measure(3, { ...piped(fileOf(make())), status: 2 })).map(cost),
+  ),
+];
+if (counts.every((count) => count === 0)) {
+  console.error(`No row holds ${words.join(" or ")}.`);
+  process.exitCode = 2;
 }
