@@ -16,7 +16,7 @@ function rayPods(at: string): PodDeclaration[] {
   ];
 }
 
-const ray = { group: "ray.io", versions: ["v1"], repository: "ray-project/kuberay" };
+const ray = { group: "ray.io", versions: ["v1", "v1alpha1"], repository: "ray-project/kuberay" };
 const RAY_UPGRADE = "spec.upgradeStrategy.type";
 
 export const BATCH_KINDS: readonly OperatorKind[] = [

@@ -48,7 +48,10 @@ export const VICTORIA_METRICS_KINDS: readonly OperatorKind[] = [
   row("VMAgent", "v1beta1", "vmagent.go", [reloadsConfigMaps, { ...single, presentIf: "spec.ingestOnlyMode" }]),
   row("VMAlert", "v1beta1", "vmalert.go", [reloadsConfigMaps, { ...single, absentIf: SELECTS_RULES }]),
   // VMAlertmanager and VMAnomaly accept `extraEnvsFrom`, but do not hand it to the pods.
-  row("VMAlertmanager", "v1beta1", "statefulset.go", [{ ...reloadsConfigMaps, envFromLists: [] }]),
+  {
+    ...row("VMAlertmanager", "v1beta1", "statefulset.go", [{ ...reloadsConfigMaps, envFromLists: [] }]),
+    shortNames: ["vma"],
+  },
   row("VMAuth", "v1beta1", "vmauth.go"),
   row("VMSingle", "v1beta1", "vmsingle.go"),
   row("VMCluster", "v1beta1", "vmcluster.go", cluster("vminsert", "vmselect", "vmstorage")),
