@@ -94,6 +94,10 @@ export function unusedSources(graph: InputGraph): Source[] {
   const used = new Set(
     [...nodes.flatMap(({ uses }) => uses.flatMap(sourcesBehind)), ...upstreamIds(sources)].map(idKey),
   );
+  // An Alertmanager takes its config from a Secret that is named after it.
+  for (const { id } of nodes.map(({ workload }) => workload).filter(({ id }) => id.kind === "Alertmanager")) {
+    used.add(idKey({ ...id, kind: "Secret", name: `alertmanager-${id.name}` }));
+  }
   const candidates = sources.filter(
     (source) => !source.place?.input.sourcesOnly && !used.has(idKey(source.id)) && !isFoundByController(source),
   );

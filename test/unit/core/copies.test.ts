@@ -16,6 +16,11 @@ test.each([
   "reflector-mirror/key-reader",
 ])("%s gets no warning", (path) => expect(fixture(path).codes).toEqual([]));
 
+test.each(["bundle-source-content", "reflector-mirror"])("in %s, the edit changes a stamp", (name) => {
+  const [before, after] = ["before", "after"].map((side) => m.stampsIn(fixture(`${name}/${side}`).text));
+  expect(m.moved(before, after)).toEqual(["web"]);
+});
+
 describe("a mirror", () => {
   const data = { token: "t", other: "o" };
   const origin = (annotations) => secret("origin", data, { namespace: "infra", annotations });
@@ -61,9 +66,9 @@ describe("a mirror", () => {
     expect(stamped(objects, { external: ["secret/copy"] }).codes).toEqual([]);
   });
 
-  test("of its own mirror ends", () => {
+  test("of its own mirror is never filled", () => {
     const { codes } = stamped([origin({ [`${REFLECTOR}reflects`]: "shop/copy" }), reflection, reader]);
-    expect(codes).toEqual([]);
+    expect(codes).toEqual(["missing-key"]);
   });
 
   const auto = { [`${REFLECTOR}reflection-allowed`]: "true", [`${REFLECTOR}reflection-auto-enabled`]: "true" };

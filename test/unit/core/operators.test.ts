@@ -3,7 +3,9 @@ import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { OPERATOR_KINDS } from "../../../src/core/kinds/operators/index.js";
 import { operatorKindsIn } from "../../../src/core/objects/operator-kinds.js";
-import { check, plan, stamp } from "../../../src/index.js";
+import { readGraph } from "../../../src/core/pipeline.js";
+import { planReport } from "../../../src/core/plan/report.js";
+import { check, stamp } from "../../../src/index.js";
 import { validateConfig } from "../../../src/targets/read-config.js";
 import { withKindTables } from "../../support/kind-tables.js";
 import * as m from "../../support/manifests.js";
@@ -119,16 +121,18 @@ test("Strimzi's externalConfiguration is read", () => {
 
 describe("a plan of a list of templates", () => {
   const before = m.stream(...sources, example("Elasticsearch"));
+  const graphOf = (text) => readGraph([{ name: "in", text }], ALL);
+  const plan = (after) => planReport({ base: graphOf(before), head: graphOf(after) });
 
   test("names the source that one node set reads", () => {
-    const { restarts } = plan(before, before.replace("ConfigMap two", "changed"), ALL);
+    const { restarts } = plan(before.replace("ConfigMap two", "changed"));
     expect(restarts).toMatchObject([{ kind: "Elasticsearch", causes: [{ source: { name: "two" } }] }]);
   });
 
   test("finds nothing in a new order", () => {
     const reordered = example("Elasticsearch");
     reordered.spec.nodeSets.reverse();
-    expect(plan(before, m.stream(...sources, reordered), ALL).restarts).toEqual([]);
+    expect(plan(m.stream(...sources, reordered)).restarts).toEqual([]);
   });
 });
 

@@ -101,5 +101,6 @@ test("the origin of a mirror is used, and so is what a controller finds by itsel
   );
   const dashboard = m.configMap("board", {}, { labels: { grafana_dashboard: "1" } });
   const token = { ...m.secret("token", {}), type: "kubernetes.io/service-account-token" };
-  expect(unused(sources[1], mirror, dashboard, token)).toEqual(["Secret/copy"]);
+  const alerts = [inShop("monitoring.coreos.com/v1", "Alertmanager", {}), m.secret("alertmanager-other", {}, shop)];
+  expect(unused(sources[1], mirror, dashboard, token, ...alerts)).toEqual(["Secret/copy"]);
 });
