@@ -10,7 +10,7 @@ import { type Fields, type Path, textAt } from "../../../core/value.js";
 import type { Repository } from "../repository.js";
 import { type Cluster, clusterIn, SECRET_TYPE } from "./clusters.js";
 
-const DEPLOYER_KIND = /\bkind["']?\s*:\s*["']?Application(?:Set)?(?:List)?\b/;
+const DEPLOYER_KIND = /\bkind["']?\s*:\s*(?:["']|[&!|>]\S*\s+)?Application(?:Set)?(?:List)?\b/;
 /** Text without this holds nothing that discovery needs. */
 export const OF_INTEREST = new RegExp(
   `${DEPLOYER_KIND.source}|argocd\\.argoproj\\.io/secret-type["']?\\s*:\\s*["']?cluster`,
