@@ -159,7 +159,7 @@ export function commits(argo) {
     expect(plan.unexamined).toEqual([]);
 
     await stampAll(stamped);
-    const [without, after] = await Promise.all([deploy(plain), deploy(stamped)]);
+    const [without, after] = [await deploy(plain), await deploy(stamped)];
     expect(withoutStamps(after)).toEqual(without);
     expect(moved(templatesOf(before), templatesOf(after))).toEqual(restarts);
   });

@@ -118,7 +118,9 @@ const CASES = {
   "several sources": [helm({ valueFiles: ["$here/values/10.yaml"] }), { ref: "here" }, { path: "plain" }],
   "a source at a tag": { path: "plain", targetRevision: "old" },
   "a chart and its values at a tag": [
-{ ...helm({ valueFiles: ["$old/values/10.yaml"] }), targetRevision: "old" }, { ref: "old", targetRevision: "old" }],
+    { ...helm({ valueFiles: ["$old/values/10.yaml"] }), targetRevision: "old" },
+    { ref: "old", targetRevision: "old" },
+  ],
   "override files": { path: "overridden", helm: { valuesObject: { a: "stated", c: "stated", d: "stated" } } },
 };
 

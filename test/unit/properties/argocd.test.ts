@@ -46,7 +46,10 @@ const WORKLOAD = {
   idBeforeSteps: id,
   apiVersion: "apps/v1",
   patch: { spec: { template: { metadata: { annotations: STAMP } } } },
-  changes: Object.entries(STAMP).map(([key, stamp]) => ({ path: ["spec", "template", "metadata", "annotations", key], value: stamp })),
+  changes: Object.entries(STAMP).map(([key, stamp]) => ({
+    path: ["spec", "template", "metadata", "annotations", key],
+    value: stamp,
+  })),
 };
 
 const some = (fields) => fc.record(fields, { requiredKeys: [], noNullPrototype: true });
@@ -55,53 +58,79 @@ const values = some({ web: orEmpty(some({ podAnnotations: orEmpty(data), note: v
 const helm = some({
   valuesObject: values,
   values: fc.constant("a: b\n"),
-  parameters: fc.array(fc.record({ name: fc.constant("a.b"), value }), { maxLength: 2 }),
+  parameters: fc.array(fc.record({ name: fc.constant("a.b"), value }), { minLength: 1, maxLength: 2 }),
   valueFiles: fc.constant(["../values.yaml"]),
 });
-const kustomize = some({ namespace: fc.constant("n"), patches: fc.array(fc.record({ patch: value }), { maxLength: 2 }) });
+const kustomize = some({
+  namespace: fc.constant("n"),
+  patches: fc.array(fc.record({ patch: value }), { minLength: 1, maxLength: 2 }),
+});
 
 test.each([
   ["Helm values", helmValuesPlace, some({ helm: orEmpty(helm) }).map((each) => ({ path: "chart", ...each }))],
-  ["Kustomize patches", applicationPatchesPlace, some({ kustomize: orEmpty(kustomize) }).map((each) => ({ path: "build", ...each }))],
+  [
+    "Kustomize patches",
+    applicationPatchesPlace,
+    some({ kustomize: orEmpty(kustomize) }).map((each) => ({ path: "build", ...each })),
+  ],
 ])("%s: a write adds the stamp, and clearing gives back every byte", async (_, place, source) => {
   const counts = { tried: 0, placed: 0 };
-  const property = fc.asyncProperty(writer, source, values, fc.boolean(), fc.boolean(), async (write, stated, own, hasParent, isListed) => {
-    const app = application("app", isListed ? [{ ref: "here" }, stated] : stated);
-    const draft = draftWith({
-      "apps/app.yaml": `# Mine.\n${write(application("first", { path: "none" }))}${write(app)}`,
-      "values.yaml": write(own),
-      ...(hasParent && { "root.yaml": stream(application("root", { path: "apps" })) }),
-    });
-    const before = textsOf(draft);
-    const targetIn = async (repository) => {
-      const reading = { ...repository, render: (target) => (target.type === "files" ? disk.render(target) : render(target)) };
-      return (await discoverArgocd(reading)).targets.find(({ name }) => name === "app");
-    };
-    const repository = repositoryOf(draft);
-    const target = await targetIn(repository);
-    const placed = await place.write({ target, workloads: [WORKLOAD], draft, repository, readersOf: () => [target] });
-    counts.tried++;
-    counts.placed += placed.length;
+  const property = fc.asyncProperty(
+    writer,
+    source,
+    values,
+    fc.boolean(),
+    fc.boolean(),
+    async (write, stated, own, hasParent, isListed) => {
+      const app = application("app", isListed ? [{ ref: "here" }, stated] : stated);
+      const draft = draftWith({
+        "apps/app.yaml": `# Mine.\n${write(application("first", { path: "none" }))}${write(app)}`,
+        "values.yaml": write(own),
+        ...(hasParent && { "root.yaml": stream(application("root", { path: "apps" })) }),
+      });
+      const before = textsOf(draft);
+      const targetIn = async (repository) => {
+        const reading = {
+          ...repository,
+          render: (target) => (target.type === "files" ? disk.render(target) : render(target)),
+        };
+        return (await discoverArgocd(reading)).targets.find(({ name }) => name === "app");
+      };
+      const repository = repositoryOf(draft);
+      const target = await targetIn(repository);
+      expect(target, before[join(root, "apps/app.yaml")]).toBeDefined();
+      const placed = await place.write({ target, workloads: [WORKLOAD], draft, repository, readersOf: () => [target] });
+      counts.tried++;
+      counts.placed += placed.length;
 
-    const after = await targetIn(repositoryOf(draft));
-    const given = [after.args, after.kustomization, after.values?.map((each) => (typeof each === "string" ? draft.text(each) : each))];
-    expect(JSON.stringify(given).includes("v1-0123")).toBe(placed.length > 0);
-    const others = (text) => withoutStamps(objectsIn(text))[0];
-    expect(others(draft.text(join(root, "apps/app.yaml")))).toEqual(others(before[join(root, "apps/app.yaml")]));
-    place.clear(draft, repositoryOf(draft), []);
-    expect(textsOf(draft)).toEqual(before);
-  });
+      const after = await targetIn(repositoryOf(draft));
+      const given = [
+        after.args,
+        after.kustomization,
+        after.values?.map((each) => (typeof each === "string" ? draft.text(each) : each)),
+      ];
+      expect(JSON.stringify(given).includes("v1-0123")).toBe(placed.length > 0);
+      const others = (text) => withoutStamps(objectsIn(text))[0];
+      expect(others(draft.text(join(root, "apps/app.yaml")))).toEqual(others(before[join(root, "apps/app.yaml")]));
+      place.clear(draft, repositoryOf(draft), []);
+      expect(textsOf(draft)).toEqual(before);
+    },
+  );
   await fc.assert(property, seeded(0.015));
   expect(counts.placed).toBeGreaterThan(counts.tried * 0.8);
 });
 
-const KEYS = `generators list elements matrix merge mergeKeys git directories files path clusters selector matchExpressions
+const KEYS =
+  `generators list elements matrix merge mergeKeys git directories files path clusters selector matchExpressions
   template templatePatch spec source sources helm valueFiles values parameters fileParameters name kustomize images
   replicas patches directory include plugin env ref chart repoURL destination __proto__`.split(/\s+/);
 const { junk } = fc.letrec((tie) => ({
   junk: fc.oneof(
     { maxDepth: 4 },
-    fc.oneof(value, fc.constantFrom(null, true, 1, REPO_URL, "chart", "build", "{{a}}", "[a-", "{a,", "$x/*", "../..", "\0")),
+    fc.oneof(
+      value,
+      fc.constantFrom(null, true, 1, REPO_URL, "chart", "build", "{{a}}", "[a-", "{a,", "$x/*", "../..", "\0"),
+    ),
     fc.array(tie("junk"), { maxLength: 2 }),
     fc.dictionary(fc.constantFrom(...KEYS), tie("junk"), { maxKeys: 3 }),
   ),
@@ -110,7 +139,14 @@ const { junk } = fc.letrec((tie) => ({
 const SET = object("argoproj.io/v1alpha1", "ApplicationSet", "set", {
   spec: {
     generators: [
-      { matrix: { generators: [{ list: { elements: [{ a: "b" }] } }, { git: { repoURL: REPO_URL, directories: [{ path: "ch*" }] } }] } },
+      {
+        matrix: {
+          generators: [
+            { list: { elements: [{ a: "b" }] } },
+            { git: { repoURL: REPO_URL, directories: [{ path: "ch*" }] } },
+          ],
+        },
+      },
     ],
     templatePatch: "{}",
     template: application("{{a}}", [
@@ -120,14 +156,21 @@ const SET = object("argoproj.io/v1alpha1", "ApplicationSet", "set", {
     ]),
   },
 });
-const pathsIn = (each, path) => [path, ...(typeof each === "object" ? Object.keys(each).flatMap((key) => pathsIn(each[key], [...path, key])) : [])];
+const pathsIn = (each, path) => [
+  path,
+  ...(typeof each === "object" ? Object.keys(each).flatMap((key) => pathsIn(each[key], [...path, key])) : []),
+];
 
 test("a wrong field anywhere gives targets or a reason, and never an exception", async () => {
-  const property = fc.asyncProperty(fc.constantFrom(...pathsIn(SET.spec, ["spec"])), junk, async (path, replacement) => {
-    const set = structuredClone(SET);
-    path.slice(0, -1).reduce((each, key) => each[key], set)[path.at(-1)] = replacement;
-    const { diagnostics } = await discoverArgocd(repositoryOf(draftWith({ "set.json": JSON.stringify(set) })));
-    expect(diagnostics.filter(({ file, line }) => file !== "set.json" || line !== 1)).toEqual([]);
-  });
+  const property = fc.asyncProperty(
+    fc.constantFrom(...pathsIn(SET.spec, ["spec"])),
+    junk,
+    async (path, replacement) => {
+      const set = structuredClone(SET);
+      path.slice(0, -1).reduce((each, key) => each[key], set)[path.at(-1)] = replacement;
+      const { diagnostics } = await discoverArgocd(repositoryOf(draftWith({ "set.json": JSON.stringify(set) })));
+      expect(diagnostics.filter(({ file, line }) => file !== "set.json" || line !== 1)).toEqual([]);
+    },
+  );
   await fc.assert(property, seeded(0.05));
 });

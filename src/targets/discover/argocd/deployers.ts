@@ -61,9 +61,9 @@ export function findingsIn(input: Input, namespace: string): Findings {
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       // Another tool's template is no manifest yet.
-      if (!/^apiVersion:\s*["']?argoproj\.io/m.test(text) || /\{%|^\s*\{\{/m.test(text)) return;
+      if (!/^["']?apiVersion["']?:\s*["']?argoproj\.io/m.test(text) || /\{%|^\s*\{\{/m.test(text)) return;
       const { file, line, column } = error.diagnostic;
-      const kind = /^kind:\s*["']?ApplicationSet/m.test(text) ? "ApplicationSet" : "Application";
+      const kind = /^["']?kind["']?:\s*["']?ApplicationSet/m.test(text) ? "ApplicationSet" : "Application";
       const id = { kind, namespace, name: /^ +name: *["']?([\w.-]+)/m.exec(text)?.[1] ?? basename(input.name) };
       findings.deployers.push({
         id,

@@ -25,7 +25,11 @@ export function filesDigest(repository: Repository, application: Fields): string
     const path = join(tree.root, written.replace(/[^/]*(?:\{\{|[*?[$]).*/s, ""), ".");
     if (!isWithin(path, tree.root)) return [];
     const build = { type: "kustomize", tree, root: path, folder: path, settings: {}, cluster: "" } as const;
-    return [path, ...filesUnder(path), ...(kustomizationIn(tree, path) ? repository.filesOf(build) : [])];
+    const within = (): string[] => [
+      ...filesUnder(path),
+      ...(kustomizationIn(tree, path) ? repository.filesOf(build) : []),
+    ];
+    return [path, ...(unlessFailure(within) ?? [])];
   });
   const digests = files.map(
     (file) => `${nameIn(tree, file)} ${hash("sha256", unlessFailure(() => tree.read(file)) ?? "")}`,
