@@ -12,7 +12,7 @@ const scratch = fs.mkdtempSync(join(tmpdir(), "rollstamp-bench-"));
 process.once("exit", () => fs.rmSync(scratch, { recursive: true, force: true }));
 
 // A bare environment: NODE_EXTRA_CA_CERTS, for one, would slow `node -e 0` and flatter the ratio.
-const ENV = {
+export const ENV = {
   PATH: [join(scratch, "bin"), dirname(process.execPath), toolFolder("main"), toolFolder("gitops"), "/usr/bin"].join(
     delimiter,
   ),

@@ -1,9 +1,18 @@
-// Prints CI's last line from Vitest's JSON report, its exit status and the number of other steps that failed.
-import { readFileSync } from "node:fs";
+// Prints CI's last line from the folder in which .ci/run keeps each step's exit status and Vitest's reports.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 
-const [file, testStatus, failedSteps] = process.argv.slice(2);
-const { numPassedTests = 0, numFailedTests = 0 } = JSON.parse(readFileSync(file, "utf8") || "{}");
-// A run can fail with no failed test: in set-up, or in a file that does not load.
-const failed = Math.max(numFailedTests, testStatus === "0" ? 0 : 1) + Number(failedSteps);
-console.log(`${numPassedTests} passed, ${failed} failed`);
+const folder = process.argv[2];
+let [passed, failed] = [0, 0];
+for (const name of readdirSync(folder).filter((each) => each.endsWith(".status"))) {
+  const step = name.replace(".status", "");
+  const report = join(folder, `${step}.json`);
+  const { numPassedTests = 0, numFailedTests = 0 } = existsSync(report) ? JSON.parse(readFileSync(report, "utf8")) : {};
+  // A step can fail with no failed test: a check, a set-up, or a file that does not load.
+  const failures = Math.max(numFailedTests, readFileSync(join(folder, name), "utf8").trim() === "0" ? 0 : 1);
+  if (failures > 0) console.log(`Failed: ${step}`);
+  passed += numPassedTests;
+  failed += failures;
+}
+console.log(`${passed} passed, ${failed} failed`);
 process.exitCode = failed === 0 ? 0 : 1;

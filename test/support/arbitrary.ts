@@ -1,5 +1,5 @@
-// Seeded inputs for the property tests. `npm run fuzz` raises the count and takes a new seed.
-import { readdirSync } from "node:fs";
+// Seeded inputs for the property tests. `npm run fuzz` repeats them with new seeds.
+import { appendFileSync, readdirSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { parseDocument, stringify } from "yaml";
@@ -7,8 +7,18 @@ import { read, ROOT } from "./run.js";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 4000);
 
+/** `npm run fuzz` adds up the runs that were really made. */
+function logRuns(details) {
+  if (details.failed) throw new Error(fc.defaultReportMessage(details), { cause: details.errorInstance });
+  appendFileSync(process.env.FUZZ_LOG, `${details.numRuns}\n`);
+}
+
 /** `share` thins out the runs of a slow property. */
-export const seeded = (share = 1) => ({ seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Math.ceil(RUNS * share) });
+export const seeded = (share = 1) => ({
+  seed: Number(process.env.FUZZ_SEED ?? 1),
+  numRuns: Math.ceil(RUNS * share),
+  ...(process.env.FUZZ_LOG && { reporter: logRuns }),
+});
 
 const WORDS = [
   "a",
