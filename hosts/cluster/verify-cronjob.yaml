@@ -28,7 +28,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: verify
-              # Built from hosts/argocd/Dockerfile.
+              # Built from hosts/cluster/Dockerfile.
               image: example.com/rollstamp:0.1.0
               args: [verify, --cluster, --wait, 10m]
               securityContext:

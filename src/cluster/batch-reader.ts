@@ -5,6 +5,7 @@ import { idKey, type SourceKind } from "../core/names.js";
 import { type Answer, isFound, liveId, uidOf } from "../core/objects/live.js";
 import type { Workload } from "../core/objects/workload.js";
 import type { TimedSource } from "../core/sync/observe.js";
+import { asStored } from "../core/sync/scope.js";
 import { lastWriteOf, podOutline } from "../core/sync/times.js";
 import { type Fields, fieldsAt } from "../core/value.js";
 import { podsByOwner } from "../core/verify/pods.js";
@@ -39,7 +40,7 @@ export class BatchReader {
       const object = await this.reader.get("", wanted);
       if (!isFound(object)) return object;
       const source = readLiveSource(object)?.source;
-      return source ? { source, lastWrite: lastWriteOf(object) } : "missing";
+      return source ? { source: asStored(source), lastWrite: lastWriteOf(object) } : "missing";
     });
   }
 

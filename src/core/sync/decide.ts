@@ -75,7 +75,7 @@ function judgeSource(source: ObservedSource, { pods, isRolling }: Observed, sett
   if (source.isGone) return { source, entry: recorded };
   if (live.view === recorded.view) return judgeSameView(source, live, recorded, settle, now);
 
-  const hasStampMoved = live.stamp !== undefined && live.stamp !== recorded.stamp;
+  const hasStampMoved = live.stamp !== recorded.stamp;
   const delivered: Verdict = { source, entry: { ...live, delivered: true } };
   if (hasStampMoved && source.stamp === "matches") return delivered;
 

@@ -49,8 +49,10 @@ function compareStamp(use: Use, { node, settings }: Facts): { stamp?: string; fi
   const own = stampFor(use);
   if (!own) {
     const stamp = use.pod.annotations[WAVE_HASH];
+    // A view with no keys has no stamp.
+    if (stamp === undefined) return { fit: use.view.size === 0 ? "matches" : "differs" };
     const uses = node.uses.filter(({ pod }) => pod === use.pod);
-    return { stamp, fit: stamp && waveHash(node.workload, uses, settings).hash === stamp ? "matches" : "differs" };
+    return { stamp, fit: waveHash(node.workload, uses, settings).hash === stamp ? "matches" : "differs" };
   }
   const isKeyed = own.value.startsWith(KEYED);
   if (stampOf(use.view, isKeyed ? settings.secretKey : undefined) === own.value)

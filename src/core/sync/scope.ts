@@ -115,6 +115,12 @@ export function stampedNames({ workload }: Served): SourceName[] {
   return keys.flatMap((key) => parseSourceName(key.replace(".rollstamp/", "/")) ?? []);
 }
 
+/** A live source holds what pods get, so annotations that say where a controller copies it from or to are dropped. */
+export function asStored({ id, annotations, content }: Source): Source {
+  const controls = Object.entries(annotations).filter(([key]) => /^(rollstamp|reloader\.stakater\.com)\//.test(key));
+  return { ...namedSource(id), annotations: Object.fromEntries(controls), content };
+}
+
 /** A source of which only the name is known. */
 export function namedSource(id: Wanted): Source {
   return { id, prefix: id.kind.toLowerCase(), place: undefined, annotations: {}, content: () => undefined };

@@ -2,6 +2,7 @@
 import { groupBy, uniqueBy } from "../collections.js";
 import { buildGraph, type GraphNode } from "../graph/graph.js";
 import { wantedIn } from "../graph/resolve.js";
+import { isUpstreamStamp } from "../graph/upstream.js";
 import type { Use } from "../graph/uses.js";
 import { WAVE_HASH } from "../compat/wave.js";
 import { idKey, matchesAny, type ObjectId, SOURCE_KINDS } from "../names.js";
@@ -153,7 +154,7 @@ export function expectationsFromCluster(workloads: readonly Workload[], given: S
       .filter((use) => isRecorded(use, workload, record) && !lookups.some((lookup) => lookup.use === use))
       .map((use) => lookupOf(use, id.namespace));
     const findings = stamps
-      .filter((key) => !lookups.some(({ stamp }) => stamp?.key === key))
+      .filter((key) => !lookups.some(({ stamp }) => stamp?.key === key) && !isUpstreamStamp(key, stamps))
       .map((key) =>
         finding("unverifiable", {
           message: `${key} cannot be checked: nothing in the live workload refers to that source`,

@@ -103,7 +103,10 @@ export function sourceFindings(lookup: LiveLookup, reader: SourceReader, setting
     if (!isFound(product)) return missing(`the ${producer.kind} that makes ${name}`);
     source = product;
   }
-  const content = source?.content();
+  // The server fills in defaults, so a live producer can stand for several manifests.
+  const stored = source?.content();
+  const stampedAs = inManifests ? stampOf(use.view, undefined) : stamp?.value;
+  const content = stored?.beforeDefaults?.find(({ keys }) => stampOf(keys, undefined) === stampedAs) ?? stored;
   if (!source || !content || (!inManifests && !stamp)) return [];
 
   const ignoreKeys = sourceControls(inManifests ?? source, settings).ignoreKeys;
@@ -147,11 +150,12 @@ function appliedContent(object: Fields): Content | undefined {
   }
 }
 
-function driftedKeys({ id, view: expected, source }: Use, live: View, encrypted: boolean): string[] {
+function driftedKeys({ id, view: expected, source, placeholders }: Use, live: View, encrypted: boolean): string[] {
   // A Secret that the manifests leave empty is one that a controller fills.
   if (id.kind === "Secret" && source?.content()?.keys.size === 0) return [];
+  // An encrypted value, or one that is filled in later, says nothing of the live one.
   return changedKeys(expected, live).filter((key) =>
-    expected.has(key) && live.has(key) ? !encrypted : !expected.get(key)?.isNull,
+    expected.has(key) && live.has(key) ? !encrypted && !placeholders?.includes(key) : !expected.get(key)?.isNull,
   );
 }
 

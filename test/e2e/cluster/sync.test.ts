@@ -148,6 +148,13 @@ describe("the rule", () => {
     }
   });
 
+  test("a mirror of another namespace's Secret is followed by its own data", async () => {
+    const annotations = { "reflector.v1.k8s.emberstack.com/reflects": "elsewhere/origin" };
+    const { space, sync } = await recorded([secret("s", { a: "" }, { annotations }), reader("app")]);
+    await rotate(space, "s", { a: "2" });
+    expect(await sync()).toMatchObject({ ...QUIET, restarted: ["app"] });
+  });
+
   test("a new key records afresh and restarts nothing, and a record of a later version is left whole", async () => {
     const { space, env } = await recorded([secret("s", { a: "1" }), reader("app"), reader("newer")]);
     const annotations = { "rollstamp/seen": '{"version":2}' };

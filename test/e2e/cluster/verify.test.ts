@@ -4,7 +4,7 @@ import { useCluster } from "../../support/cluster.js";
 import { helmUpgrade } from "../../support/helm.js";
 import { base64, configMap, envFrom, envFromSecret, envKey, expectedStamp, moved } from "../../support/manifests.js";
 import { object, secret, stampsIn, stream, workload } from "../../support/manifests.js";
-import { folder, ok, onTerminal, read, ROOT, shell, snippet, start } from "../../support/run.js";
+import { folder, ok, onTerminal, read, repository, ROOT, shell, snippet, start } from "../../support/run.js";
 
 const newSpace = useCluster();
 const KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
@@ -18,6 +18,21 @@ async function deployed(input) {
   await space.deploy(input);
   await space.settle();
   return space;
+}
+
+function fluxClusters(names, manifests) {
+  const metadata = { namespace: "flux-system" };
+  const deployer = (name, path) => {
+    const spec = { path, interval: "1m", prune: true, sourceRef: { kind: "GitRepository", name: "flux-system" } };
+    return object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, { spec }, metadata);
+  };
+  const git = { spec: { url: "https://example.com/fleet", interval: "1m", ref: { branch: "main" } } };
+  const source = object("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", git, metadata);
+  const files = names.flatMap((name) => [
+    [`clusters/${name}/flux-system/gotk-sync.yaml`, stream(source, deployer("flux-system", `./clusters/${name}`))],
+    [`clusters/${name}/apps.yaml`, stream(deployer("apps", "./apps"))],
+  ]);
+  return { ...Object.fromEntries(files), "apps/all.yaml": manifests };
 }
 
 /** The exit status, and the findings of each workload that has any. */
@@ -209,6 +224,24 @@ describe("what cannot be checked is no pass", () => {
     const forbidden = { status: 1, web: [{ code: "forbidden", source: { name: "db" } }] };
     for (const input of [SHOP, ""]) await expect.poll(() => verified(space, input, [], env)).toMatchObject(forbidden);
   });
+});
+
+test("the manifests of two clusters are not judged against one", async () => {
+  const space = await newSpace();
+  const cwd = await repository(fluxClusters(["prod", "staging"], stream(workload("app"))));
+  for (const command of ["verify", "rollout"]) {
+    const refused = await space.rollstamp([command, "--discover"], { cwd });
+    expect(refused).toMatchObject({ status: 2, stderr: expect.stringMatching(/error\[usage\].*2 clusters.*--target/) });
+  }
+  const one = await space.report(["verify", "--discover", "--target", "clusters/prod"], { cwd });
+  expect(one).toMatchObject({ status: 1, workloads: [{ name: "app", findings: [{ code: "workload-missing" }] }] });
+});
+
+test("a placeholder that was filled in is not drift", async () => {
+  const input = (a) => stream(configMap("c", { a }), workload("app", { container: envFrom("c") }));
+  const space = await deployed(input("<path:secret/data/app#a>"));
+  await space.patch("configmaps/c", { data: { a: "filled in" } });
+  expect(await verified(space, input("<path:secret/data/app#a>"))).toEqual({ status: 0 });
 });
 
 test("a producer's stamp is checked against the live producer", async () => {
