@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { liveSources } from "../../../src/core/objects/live.js";
 import { readGraph } from "../../../src/core/pipeline.js";
+import { readLiveSource, sourceFindings } from "../../../src/core/verify/sources.js";
 import * as m from "../../support/manifests.js";
 import { read, ROOT } from "../../support/run.js";
 
@@ -140,6 +142,26 @@ describe("a Bundle", () => {
     const spec = `{"additionalFormats":{"jks":${json}},"key":"ca","sources":[{"useDefaultCAs":true}]}`;
     const { stamps } = stamped([bundle(defaults, { additionalFormats: { jks } }), reader]);
     expect(stamps).toEqual({ "bundle.rollstamp/trust": expectedStamp({ spec }) });
+  });
+
+  test.each([
+    [undefined, []],
+    ["changeit", []],
+    ["another", ["source-drift"]],
+  ])("written with the JKS password %s, and live with the default, has the findings %j", (password, codes) => {
+    const withPassword = (password) => bundle(defaults, { additionalFormats: { jks: { key: "jks", password } } });
+    const { text, stamps } = stamped([withPassword(password), reader]);
+    const [use] = readGraph([{ name: "in", text }], {}).nodes[0].uses;
+    const cluster = {
+      source: () => readLiveSource(configMap("trust", { ca: "pem" }, { namespace: "shop" })),
+      product: () => liveSources(withPassword("changeit"))[0],
+    };
+    const [[key, value]] = Object.entries(stamps);
+    const wanted = { ...use.id, namespace: "shop" };
+    const withoutManifests = { use: { ...use, state: "unknown" }, wanted, stamp: { key, value } };
+    for (const lookup of [{ use, wanted }, withoutManifests]) {
+      expect(sourceFindings(lookup, cluster, {}).map(({ code }) => code)).toEqual(codes);
+    }
   });
 });
 
