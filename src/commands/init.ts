@@ -132,12 +132,14 @@ export async function init(given: CommandOptions, dryRun: boolean): Promise<Init
     graph: graphOf(existing ? group : { ...group, settings: mergeSettings(group.settings, { alsoKinds: kinds }) }),
   }));
   const report = targetsReport(examined, options);
-  if (!dryRun) replaceFiles(replacements);
+  // Under `strict`, a warning leaves every file as it is.
+  const writes = !dryRun && !(options.strict && report.diagnostics.length > 0);
+  if (writes) replaceFiles(replacements);
   const hasAdditions = !existing || Object.keys(config).length > 0;
   return {
     config: { file: name, existed: existing !== undefined, ...(hasAdditions && { text }) },
     files: replacements.map((replacement) => replacement.name),
-    dryRun,
+    dryRun: !writes,
     kinds: kinds.map(describeKind),
     rotation: examined.flatMap(({ graph }) => rotationUsers(graph)),
     skipped: found.skipped,

@@ -6,7 +6,7 @@ import { fullName, shortName } from "../core/names.js";
 import { coverageLine } from "./coverage.js";
 import { counted, lines } from "./terminal.js";
 
-const MOST_LISTED = 20;
+const MOST_UNEXAMINED = 20;
 
 const placeOf = ({ file, line }: Pick<TargetEntry, "file" | "line">): string[] => (line > 0 ? [`${file}:${line}`] : []);
 
@@ -49,17 +49,16 @@ export function targetsText(report: TargetsReport): string {
   return lines([...sections, coverageLine(report)]);
 }
 
-function section(heading: string, items: readonly string[], most = MOST_LISTED): string[] {
-  const shown = items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items;
-  return items.length > 0 ? [heading, ...shown.map((item) => (item ? `  ${item}` : "")), ""] : [];
+function section(heading: string, items: readonly string[]): string[] {
+  return items.length > 0 ? [heading, ...items.map((item) => item && `  ${item}`), ""] : [];
 }
 
 function filesLines({ config, files, dryRun }: InitReport): string[] {
   const text = config.text?.trimEnd().split("\n") ?? [];
   const written = files.length > 0 ? [`${dryRun ? "Would write" : "Wrote"} ${files.join(" and ")}.`, ""] : [];
-  if (!config.existed) return [...written, ...section(`${config.file} would hold:`, dryRun ? text : [], Infinity)];
+  if (!config.existed) return [...written, ...section(`${config.file} would hold:`, dryRun ? text : [])];
   const kept = `${config.file} exists, and is left as it is.`;
-  return [...(text.length > 0 ? section(`${kept} Consider adding:`, text, Infinity) : [kept, ""]), ...written];
+  return [...(text.length > 0 ? section(`${kept} Consider adding:`, text) : [kept, ""]), ...written];
 }
 
 function coveredLines({ targets }: InitReport): string[] {
@@ -71,12 +70,13 @@ function coveredLines({ targets }: InitReport): string[] {
 }
 
 function notCoveredLines({ unexamined, skipped }: InitReport): string[] {
-  const byReason = [...groupBy(unexamined, ({ kind, reason }) => `${kind} ${reason}`).values()];
+  // Clusters that share a base would repeat its objects.
+  const all = [...new Set(unexamined.map(unexaminedLine))];
+  const more = all.length - MOST_UNEXAMINED;
   return [
-    ...byReason.map(
-      ([first, ...more]) => unexaminedLine(first) + (more.length > 0 ? ` (and ${more.length} more)` : ""),
-    ),
     ...skipped.map(({ path, reason }) => `${path}: ${reason}`),
+    ...all.slice(0, MOST_UNEXAMINED),
+    ...(more > 0 ? [`and ${more} more; to see them, run: rollstamp targets`] : []),
   ];
 }
 
@@ -91,7 +91,6 @@ export function initText(report: InitReport): string {
     ...section(
       config.existed ? "Operators' kinds that are not turned on:" : "Operators' kinds that are turned on:",
       kinds.map(({ kind, effect }) => (effect ? `${kind}: a new stamp ${effect}` : kind)),
-      Infinity,
     ),
     ...section(
       `These workloads rely on Reloader or Wave for changes that no commit carries. ${rotationAdvice}`,
@@ -99,7 +98,6 @@ export function initText(report: InitReport): string {
         const scope = user.cluster ?? user.target;
         return `${fullName(user)}${scope ? ` (${scope})` : ""}: ${user.sources.map(shortName).join(", ")}`;
       }),
-      Infinity,
     ),
     ...section(
       "Next (a workload restarts once when it gets its first stamp):",

@@ -1,6 +1,9 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { runAction } from "../../support/action.js";
 import { gitHub, TOKEN } from "../../support/github.js";
+import { CHART_FLAGS, FLUX_CONFIG, gitOpsRepository } from "../../support/gitops-fixture.js";
 import { configMap, envFrom, stampsIn, stream, workload } from "../../support/manifests.js";
 import { commit, edit, folder, git, read, repository, ROOT } from "../../support/run.js";
 
@@ -49,6 +52,82 @@ test.each([{ command: "migrate" }, { paths: "absent" }, { command: "plan" }])(
     expect(result).toMatchObject({ status: 2, stdout: expect.stringMatching(/^::error[^\n]*\n$/), stderr: "" });
   },
 );
+
+describe("in a Flux repository", () => {
+  async function plan(args) {
+    const cwd = await gitOpsRepository("flux");
+    const event = { before: await commit(cwd) };
+    edit(cwd, "apps/base/mailer-values.yaml", "smtp-one", "smtp-two");
+    return runAction({ command: "plan", args }, { cwd, event });
+  }
+
+  test("plan needs no config, and its outputs tell the clusters apart", async () => {
+    const { outputs } = await plan(CHART_FLAGS.join(" "));
+    expect(outputs).toMatchObject({ count: "2", "may-restart": "0", unexamined: "0" });
+    expect(JSON.parse(outputs.workloads)).toMatchObject([
+      { name: "mailer", cluster: "clusters/prod" },
+      { name: "mailer", cluster: "clusters/staging" },
+    ]);
+  });
+
+  test("a changed release whose chart is not at hand may restart", async () => {
+    const { outputs, summary } = await plan("--offline");
+    expect(outputs).toMatchObject({ count: "0", "may-restart": "2" });
+    expect(summary).toMatch(/may restart/i);
+  });
+
+  test("stamp and check follow discover: true", async () => {
+    const cwd = await gitOpsRepository("flux", FLUX_CONFIG);
+    expect(await runAction({}, { cwd })).toMatchObject({ status: 1, outputs: { count: "8" } });
+    expect(await runAction({ command: "stamp" }, { cwd })).toMatchObject({ status: 0, outputs: { count: "8" } });
+    expect(await runAction({}, { cwd })).toMatchObject({ status: 0, outputs: { count: "0" } });
+  });
+});
+
+describe("what lies outside the checkout", () => {
+  const OUTSIDE = stream(configMap("c", { a: "outside-value" }), workload("outside-app", { container: envFrom("c") }));
+  const GENERATOR = "configMapGenerator: [{name: c, files: [link]}]\nresources: [app.yaml]";
+
+  test.each([
+    ["a manifest", "link.yaml", "outside.yaml", {}],
+    ["a folder", "link", ".", { paths: "link" }],
+    ["the config", ".rollstamp.yaml", "outside.yaml", {}],
+    ["a generator's file", "overlay/link", "outside.yaml", { kustomize: "overlay" }],
+    ["a chart's template", "chart/templates/link.yaml", "outside.yaml", { config: "chart.yaml" }],
+  ])("is not read or written through a link to %s", async (_, link, target, inputs) => {
+    const outside = folder({ "outside.yaml": OUTSIDE });
+    const cwd = await repository({
+      "overlay/kustomization.yaml": GENERATOR,
+      "overlay/app.yaml": stream(workload("app", { container: envFrom("c") })),
+      "chart.yaml": "targets: [{name: chart, helm: {chart: chart}}]",
+      "chart/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+      "chart/templates/notes.txt": "",
+    });
+    const event = { before: await commit(cwd) };
+    fs.symlinkSync(join(outside, target), join(cwd, link));
+    for (const command of inputs.kustomize ? ["plan"] : ["plan", "stamp"]) {
+      const { stdout, summary } = await runAction({ command, ...inputs }, { cwd, event });
+      expect(stdout + summary).not.toMatch(/outside-(?:value|app)/);
+      expect(stdout).toMatch(/^::(?:error|warning).*(?:link|leads out)/m);
+    }
+    expect(read(outside, "outside.yaml")).toBe(OUTSIDE);
+  });
+
+  test("is read if the workflow names it, as a render in the runner's temporary folder", async () => {
+    const paths = join(folder({ "shop.yaml": SHOP }), "shop.yaml");
+    expect((await runAction({ paths }, { cwd: folder() })).outputs.count).toBe("2");
+  });
+});
+
+test("a target's program gets neither the key nor the inputs", async () => {
+  const cwd = folder({
+    "shop.yaml": SHOP,
+    ".rollstamp.yaml": "targets: [{name: shop, command: [sh, -c, 'env > env.txt; cat shop.yaml']}]",
+  });
+  await runAction({ "secret-key": "0123456789abcdef", "github-token": TOKEN }, { cwd });
+  expect(read(cwd, "env.txt")).toContain("PATH=");
+  expect(read(cwd, "env.txt")).not.toMatch(new RegExp(`0123456789abcdef|${TOKEN}`));
+});
 
 describe("the base of a pull request", () => {
   const app = (name) => stream(configMap(name, { a: "old" }), workload(name, { container: envFrom(name) }));

@@ -1,7 +1,10 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { FLUX_CONFIG, gitOpsRepository } from "../../support/gitops-fixture.js";
 import { configMap, envFrom, expectedStamp, stampsIn, stream, workload } from "../../support/manifests.js";
-import { cloneOfProject, edit, folder, git, ok, read, repository, ROOT } from "../../support/run.js";
-import { run, snapshot, snippet, tool, write } from "../../support/run.js";
+import { cloneOfProject, commit, edit, folder, git, ok, read, repository, ROOT } from "../../support/run.js";
+import { rollstamp, run, snapshot, snippet, tool, withPath, write } from "../../support/run.js";
 
 const env = { PRE_COMMIT_HOME: folder() };
 const READER = stream(workload("app", { container: envFrom("c") }));
@@ -46,6 +49,24 @@ test("staging only a ConfigMap fixes the Deployment in another file, and nothing
   expect(await git(cwd, "show", "--name-only", "--format=")).toBe("plain/app.yaml\nplain/config.yaml\n");
   const committed = await git(cwd, "show", "HEAD:plain/app.yaml");
   expect(stampsIn(committed).app).toEqual({ "configmap.rollstamp/c": expectedStamp({ a: "new" }) });
+});
+
+test("with discover: true, the hook stamps what depends on the staged file, and renders no other chart", async () => {
+  const cwd = await gitOpsRepository("flux", { ...FLUX_CONFIG, ".pre-commit-config.yaml": config });
+  await ok(rollstamp(["stamp", "--write"], { cwd }));
+  await commit(cwd);
+  await ok(run(tool("pre-commit", "preCommit"), ["install"], { cwd, env }));
+
+  const log = join(folder(), "helm.log");
+  const bin = folder({ helm: `#!/bin/sh\necho "$*" >> ${log}\nexec ${tool("helm")} "$@"\n` });
+  fs.chmodSync(join(bin, "helm"), 0o755);
+  const commitAll = () => run("git", ["commit", "-am", "change"], { cwd, env: { ...env, ...withPath(bin) } });
+  edit(cwd, "apps/base/mailer-values.yaml", "smtp-one", "smtp-two");
+  expect(await commitAll()).toMatchObject({ status: 1, stderr: expect.stringContaining("Now run: git add") });
+  await ok(commitAll());
+  expect(read(log)).toMatch(/\bmailer\b/);
+  expect(read(log)).not.toMatch(/\bweb\b/);
+  expect(await rollstamp(["check"], { cwd })).toMatchObject({ status: 0 });
 });
 
 test("with every hook type installed, a checkout edits no manifest", async () => {

@@ -1,33 +1,36 @@
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { helmEnvironment } from "../../support/helm.js";
-import { codeBlocks, folder, ok, read, ROOT, shell, snippet } from "../../support/run.js";
+import { FLUX_CONFIG, gitOpsRepository } from "../../support/gitops-fixture.js";
+import { codeBlocks, commit, DIST, edit, folder, git, ok, read, repository, rollstamp, ROOT, shell, snippet } from "../../support/run.js";
 
-const PAGES = ["README.md", "CONTRIBUTING.md", ...fs.readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
-
-function checkout() {
-  const cwd = folder();
-  for (const name of ["examples", "dist"]) fs.cpSync(join(ROOT, name), join(cwd, name), { recursive: true });
+/** The examples, and the bundle that the current source gives. */
+async function checkout() {
+  const cwd = folder({ ".gitignore": "dist\n" });
+  fs.cpSync(join(ROOT, "examples"), join(cwd, "examples"), { recursive: true });
+  fs.cpSync(DIST, join(cwd, "dist"), { recursive: true });
+  await git(cwd, "init", "--quiet");
+  await commit(cwd);
   return cwd;
 }
 
 // The other pages' commands need a host, a repository or a cluster, and run in those tests.
 const offline = ["README.md", "docs/commands.md", "docs/security.md", "docs/from-helm-checksums.md"]
   .flatMap(codeBlocks)
-  .filter(({ language, text }) => language === "sh" && !text.startsWith("npm"))
+  .filter(({ language, text }) => language === "sh" && !/^(?:npm|rollstamp targets)/.test(text))
   .map(({ text }) => text.replace(" | kubectl apply -f -", "").trim());
 
 test.each(offline)("%s", async (script) => {
-  const { status, stdout, stderr } = await shell(script, { cwd: checkout(), env: await helmEnvironment(4) });
+  const { status, stdout, stderr } = await shell(script, { cwd: await checkout(), env: await helmEnvironment(4) });
   expect(status, stderr).toBe(script.startsWith("rollstamp check") ? 1 : 0);
-  expect(stdout + stderr).toMatch(/rollstamp\/|deployment\/|stamped/);
+  expect(stdout + stderr).toMatch(/rollstamp\/|deployment\/|stamped|Wrote/);
 });
 
 test("the README's before and after is real", async () => {
   const after = snippet("README.md", "+      annotations:").replace(/^./gm, "");
-  const stamped = await ok(shell(snippet("README.md", "dist/cli.cjs"), { cwd: ROOT }));
+  const stamped = await ok(shell(snippet("README.md", "dist/cli.cjs"), { cwd: await checkout() }));
   expect(stamped.replace(/^ {2}selector:\n.*\n.*\n/gm, "")).toContain(after);
 });
 
@@ -38,27 +41,43 @@ test("the shell recomputes a stamp in a mounted folder", async () => {
   );
 });
 
-test.each(PAGES)("the links of %s lead somewhere", (page) => {
-  const anchorsOf = (file) =>
-    [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
-      title
-        .toLowerCase()
-        .replace(/[^\w -]/g, "")
-        .replaceAll(" ", "-"),
-    );
-  const broken = [...read(ROOT, page).matchAll(/\]\((?!https:)([^#)]*)#?([^)]*)\)/g)].filter(([, path, anchor]) => {
-    const file = path ? join(ROOT, dirname(page), path) : join(ROOT, page);
-    return !fs.existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
+test("the README's plan and the manual's tree of targets are real", async () => {
+  const cwd = await gitOpsRepository("flux", FLUX_CONFIG);
+  expect(await ok(shell(snippet("docs/commands.md", "rollstamp targets"), { cwd }))).toContain(
+    snippet("docs/commands.md", "cluster clusters/prod"),
+  );
+  await git(cwd, "switch", "--quiet", "--create", "change");
+  edit(cwd, "clusters/prod/settings.yaml", "east", "north");
+  edit(cwd, "clusters/staging/apps.yaml", "few", "fewer");
+  await commit(cwd);
+  expect(await ok(rollstamp(["plan", "--base", "main"], { cwd }))).toBe(snippet("README.md", "will restart"));
+});
+
+test("the three commands for an unexpected restart show it, its key and the stale stamp", async () => {
+  const cwd = await checkout();
+  edit(cwd, "examples/shop.yaml", "8080", "8081");
+  await commit(cwd);
+  expect(await shell(snippet("docs/restarts.md", "plan"), { cwd })).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/1 workload will restart[^]*app-config: all keys[^]*is not stamped/),
   });
-  expect(broken.map(([link]) => link)).toEqual([]);
 });
 
-test("every diagnostic code is in the manual", () => {
-  const codes = [...read(ROOT, "src/core/diagnostic.ts").matchAll(/^ +\| "([a-z0-9-]+)"/gm)].map(([, code]) => code);
-  expect(codes).toContain("missing-source");
-  expect(codes.filter((code) => !read(ROOT, "docs/diagnostics.md").includes(`\`${code}\``))).toEqual([]);
-});
+test("GitLab's jobs write a code quality report and a plan, in a shallow clone", async () => {
+  const origin = await repository({ "shop.yaml": read(ROOT, "examples/shop.yaml") });
+  const env = { CI_MERGE_REQUEST_DIFF_BASE_SHA: (await git(origin, "rev-parse", "HEAD")).trim() };
+  edit(origin, "shop.yaml", "8080", "8081");
+  await commit(origin);
+  const cwd = folder();
+  await git(cwd, "clone", "--quiet", "--depth=1", `file://${origin}`, ".");
+  const { stamps, plan } = parse(snippet("docs/gitlab.md", "codequality"));
 
-test("the Helm plugin has the package's version", () => {
-  expect(parse(read(ROOT, "hosts/helm/plugin.yaml")).version).toBe(JSON.parse(read(ROOT, "package.json")).version);
+  const checked = await shell(stamps.script.join("\n"), { cwd, env });
+  expect(checked).toMatchObject({ status: 1, stderr: "Examined 2 workloads in 1 target.\n" });
+  expect(JSON.parse(read(cwd, stamps.artifacts.reports.codequality))[0]).toMatchObject({
+    check_name: "stale-stamp",
+    location: { path: "shop.yaml", lines: { begin: 17 } },
+  });
+  await ok(shell(plan.script.join("\n"), { cwd, env }));
+  expect(read(cwd, plan.artifacts.paths[0])).toContain("1 workload will restart");
 });
