@@ -8,11 +8,18 @@ function parentName(): string {
   return spawnSync("ps", ["-o", "comm=", "-p", String(process.ppid)], { encoding: "utf8" }).stdout;
 }
 
-export function tellTerminalUnderHelm(text: string): void {
+export function isUnderHelm(): boolean {
   try {
     // Helm 3 sets no variable for a post-renderer.
-    const underHelm = process.env.HELM_PLUGIN_DIR !== undefined || basename(parentName()).startsWith("helm");
-    if (underHelm) writeFileSync(process.platform === "win32" ? "\\\\.\\CON" : "/dev/tty", text, { flag: "r+" });
+    return process.env.HELM_PLUGIN_DIR !== undefined || basename(parentName()).startsWith("helm");
+  } catch {
+    return false;
+  }
+}
+
+export function tellTerminalUnderHelm(text: string): void {
+  try {
+    if (isUnderHelm()) writeFileSync(process.platform === "win32" ? "\\\\.\\CON" : "/dev/tty", text, { flag: "r+" });
   } catch {
     // There is no terminal, as in CI; --log-file is for that.
   }

@@ -38,7 +38,7 @@ function settingsOf(flags: SharedFlags): Settings {
 export async function optionsOf({ command, paths, flags }: Invocation, host: Host): Promise<CommandOptions> {
   const cwd = process.cwd();
   const project = command.groups.includes("scope")
-    ? await openProject({ cwd, configFile: flags.config })
+    ? await openProject({ cwd, configFile: flags.config, confineTo: host.confineTo })
     : { config: {}, root: cwd };
   return {
     cwd,

@@ -1,6 +1,7 @@
-import { type CommandOptions, loadTargets } from "../../commands/load.js";
+import { type CommandOptions, loadTargets, type StampedGroup } from "../../commands/load.js";
 import { stampedStream, stampFiles, type StampOptions, stampTargetsMaybeLive } from "../../commands/stamp.js";
-import { Failure } from "../../core/diagnostic.js";
+import { type Diagnostic, Failure } from "../../core/diagnostic.js";
+import { helmWarnings } from "../../core/pin/helm.js";
 import type { Command } from "../command.js";
 import { FINDING_FORMATS, flag, MANIFEST_GROUPS, type SharedFlags } from "../flags.js";
 import type { Outcome } from "../outcome.js";
@@ -28,6 +29,12 @@ function withDefaultInput(options: CommandOptions, { write }: StampFlags): Comma
   return namesInput ? options : { ...options, paths: ["-"] };
 }
 
+/** Asking who the parent process is takes time, so that comes last. */
+async function warningsUnderHelm(groups: readonly StampedGroup[]): Promise<Diagnostic[]> {
+  const warnings = groups.flatMap(({ analysis }) => helmWarnings(analysis));
+  return warnings.length > 0 && (await import("../helm-terminal.js")).isUnderHelm() ? warnings : [];
+}
+
 async function print(
   options: StampOptions,
   { diff, patch, format = "text" }: SharedFlags & StampFlags,
@@ -41,12 +48,13 @@ async function print(
 
   const targets = await stampTargetsMaybeLive(loaded, options, { inPlace: diff });
   const preview = diff || patch ? await import("../../commands/stamp-preview.js") : undefined;
-  const { output, diagnostics } = !preview
+  const printed = !preview
     ? stampedStream(targets, options)
     : diff
       ? preview.stampDiff(targets)
       : preview.stampPatches(targets, format);
-  return { output: options.strict && diagnostics.length > 0 ? "" : output, diagnostics, status: 0 };
+  const diagnostics = [...printed.diagnostics, ...(await warningsUnderHelm(targets))];
+  return { output: options.strict && diagnostics.length > 0 ? "" : printed.output, diagnostics, status: 0 };
 }
 
 export const stamp: Command<StampFlags> = {
