@@ -120,7 +120,7 @@ describe("a repository with two clusters", () => {
 
   test("stamps that are no longer needed go, and leave the user's bytes", async () => {
     const cwd = await cloneOf(stamped);
-    await stamp(cwd, "--opt-in");
+    await stamp(cwd, "--ignore=*/*");
     expect(snapshot(cwd)).toEqual(snapshot(plain));
   });
 
@@ -226,7 +226,7 @@ describe("the place of a stamp", () => {
     expect(withoutStamps(stamped)).toEqual(plain);
     const workloads = Object.keys(plain).filter((key) => key.includes(" Deployment "));
     expect(restarted(plain, stamped)).toEqual(workloads.map((key) => key.replace(" Deployment ", " ")).sort());
-    await stamp(cwd, "--opt-in");
+    await stamp(cwd, "--ignore=*/*");
     expect(await changedFiles(cwd)).toEqual([]);
   });
 });

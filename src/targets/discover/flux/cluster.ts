@@ -1,7 +1,7 @@
 // Follows the deployers of one cluster down from its entry. A deployer waits until what it looks up has been rendered.
 import { getOrAdd, groupBy } from "../../../core/collections.js";
 import type { UnexaminedObject } from "../../../core/coverage/unexamined.js";
-import { type Diagnostic, Failure, unlessFailure } from "../../../core/diagnostic.js";
+import { type Diagnostic, Failure } from "../../../core/diagnostic.js";
 import { fullName, idKey } from "../../../core/names.js";
 import { equal, textAt } from "../../../core/value.js";
 import type { Deployer, Target } from "../../target.js";
@@ -26,6 +26,11 @@ interface Found {
   readonly cluster: string;
 }
 
+interface Attempts {
+  readonly made: readonly { readonly found: Found; readonly target: Target }[];
+  readonly refused: readonly { readonly found: Found; readonly fault: NotFollowed }[];
+}
+
 const LOOP_HINT = "move the Kustomization out of the folders that it applies";
 /** How often a chain of Kustomizations may come back to one folder, under other names. */
 const MOST_RETURNS = 2;
@@ -37,7 +42,7 @@ function ancestorsOf(target: Target | undefined): Target[] {
 export class ClusterWalk {
   readonly unexamined: UnexaminedObject[] = [];
   readonly diagnostics: Diagnostic[] = [];
-  private readonly found: Target[] = [];
+  private readonly targetsSoFar: Target[] = [];
   private waiting: Found[] = [];
   /** The targets that have not been rendered, as nothing was needed of them. */
   private readonly unread = new Set<Target>();
@@ -61,11 +66,11 @@ export class ClusterWalk {
       const stated = this.written.find(({ document }) => document === kustomization.document);
       this.meet(kustomization, stated ?? this.originsIn(target)(kustomization.id), undefined);
     } else {
-      this.found.push(target);
+      this.targetsSoFar.push(target);
       await this.read([target]);
     }
     while (this.waiting.length > 0) await this.advance();
-    const children = groupBy(this.found, ({ parent }) => parent);
+    const children = groupBy(this.targetsSoFar, ({ parent }) => parent);
     const below = (parent?: Target): Target[] => (children.get(parent) ?? []).flatMap((each) => [each, ...below(each)]);
     return below();
   }
@@ -90,48 +95,44 @@ export class ClusterWalk {
 
     // A Kustomization may make its own variables, or those of another one, while it lacks some itself.
     const stalled = this.waiting.filter(({ object }) => isKustomization(object));
-    const drafts = (await Promise.all(stalled.map((found) => this.attempt(found)))).map((target, index) => ({
-      target,
-      found: stalled[index],
-    }));
+    const drafts = (await this.attemptAll(stalled)).made;
     const previews = await filterAsync(
       drafts,
-      async ({ found, target }) =>
-        !!found && !this.previewed.has(found) && !(target instanceof NotFollowed) && mayMake(target),
+      async ({ found, target }) => !this.previewed.has(found) && mayMake(target),
     );
     if (previews.length > 0) {
-      const targets = previews.flatMap(({ target }) => (target instanceof NotFollowed ? [] : [target]));
-      for (const { found } of previews) if (found) this.previewed.add(found);
-      const rendered = await Promise.all(targets.map((target) => objectsOf(this.repository, target)));
-      return targets.forEach((target, index) => this.list(target, rendered[index] ?? []));
+      for (const { found } of previews) this.previewed.add(found);
+      await this.list(previews.map(({ target }) => target));
+      return;
     }
 
-    // What is still missing is only in the cluster, unless a Kustomization further down makes it.
-    const parents = await filterAsync(
-      drafts,
-      async ({ target }) => !(target instanceof NotFollowed) && mayHoldFluxObjects(this.repository, target),
-    );
-    const first = parents.flatMap(({ found }) => found ?? []);
-    return this.follow([first, stalled, this.waiting].find((group) => group.length > 0) ?? []);
+    // What is still missing is only in the cluster, unless a deployer further down makes it.
+    const parents = await filterAsync(drafts, ({ target }) => mayHoldFluxObjects(this.repository, target));
+    return this.follow([parents.map(({ found }) => found), stalled].find((group) => group.length > 0) ?? this.waiting);
   }
 
   private async follow(group: readonly Found[]): Promise<void> {
     const taken = new Set(group);
     this.waiting = this.waiting.filter((each) => !taken.has(each));
-    const results = await Promise.all(group.map(async (found) => ({ found, result: await this.attempt(found) })));
-    const targets: Target[] = [];
-    for (const { found, result } of results) {
-      if (result instanceof NotFollowed) this.giveUp(found, result);
-      else targets.push(result);
-    }
-    for (const target of targets) {
-      this.found.push(target);
+    const { made, refused } = await this.attemptAll(group);
+    for (const { found, fault } of refused) this.giveUp(found, fault);
+    for (const { target } of made) {
+      this.targetsSoFar.push(target);
       this.unread.add(target);
     }
-    const previewed = new Set(results.filter(({ found }) => this.previewed.has(found)).map(({ result }) => result));
-    await this.read(
-      await filterAsync(targets, async (each) => previewed.has(each) || mayHoldFluxObjects(this.repository, each)),
+    const needed = await filterAsync(
+      made,
+      async ({ found, target }) => this.previewed.has(found) || mayHoldFluxObjects(this.repository, target),
     );
+    await this.read(needed.map(({ target }) => target));
+  }
+
+  private async attemptAll(group: readonly Found[]): Promise<Attempts> {
+    const results = await Promise.all(group.map(async (found) => ({ found, result: await this.attempt(found) })));
+    return {
+      made: results.flatMap(({ found, result }) => (result instanceof NotFollowed ? [] : { found, target: result })),
+      refused: results.flatMap(({ found, result }) => (result instanceof NotFollowed ? { found, fault: result } : [])),
+    };
   }
 
   private async attempt({ object, deployer, parent, cluster }: Found): Promise<Target | NotFollowed> {
@@ -173,13 +174,10 @@ export class ClusterWalk {
     );
   }
 
+  /** Renders the targets, and takes up the deployers in them. */
   private async read(targets: readonly Target[]): Promise<void> {
-    const rendered = await Promise.all(
-      targets.map(async (target) => ({ target, objects: await objectsOf(this.repository, target) })),
-    );
-    for (const { target, objects } of rendered) {
+    for (const [target, objects] of await this.list(targets)) {
       this.unread.delete(target);
-      this.list(target, objects);
       const originOf = this.originsIn(target);
       for (const object of objects) {
         if (isDeployer(object) || object.id.kind === "ResourceSet") this.meet(object, originOf(object.id), target);
@@ -187,13 +185,20 @@ export class ClusterWalk {
     }
   }
 
-  private list({ cluster, unknownVariables = [] }: Target, objects: readonly KubeObject[]): void {
-    for (const object of objects) this.scope(cluster).catalog.add({ ...object, unknownVariables });
+  /** Renders the targets, and adds their objects to the catalog, in an order that no render's speed changes. */
+  private async list(targets: readonly Target[]): Promise<Map<Target, KubeObject[]>> {
+    const rendered = new Map(
+      await Promise.all(targets.map(async (each) => [each, await objectsOf(this.repository, each)] as const)),
+    );
+    for (const [{ cluster, unknownVariables = [] }, objects] of rendered) {
+      for (const object of objects) this.scope(cluster).catalog.add({ ...object, unknownVariables });
+    }
+    return rendered;
   }
 
   private originsIn(target: Target): ReturnType<typeof originFinder> {
-    const files = target.tree === this.repository.tree ? unlessFailure(() => this.repository.filesOf(target)) : [];
-    return originFinder((files ?? []).flatMap((file) => this.byFile.get(file) ?? []));
+    const files = target.tree === this.repository.tree ? this.repository.filesOf(target) : [];
+    return originFinder(files.flatMap((file) => this.byFile.get(file) ?? []));
   }
 
   private meet(object: KubeObject, origin: WrittenObject | undefined, parent: Target | undefined): void {

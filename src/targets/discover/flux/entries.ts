@@ -85,6 +85,11 @@ export class EntryFinder {
     return likely.length > 0 || known.length > 0 ? likely : all;
   }
 
+  appliesItself(deployer: WrittenObject): boolean {
+    const folder = isKustomization(deployer) ? this.folderOf(deployer) : undefined;
+    return folder !== undefined && isWithin(deployer.path, folder);
+  }
+
   private folderAt(path: string): string | undefined {
     const { tree } = this.repository;
     const folder = join(tree.root, path, ".");
@@ -135,12 +140,8 @@ export class EntryFinder {
 
   private entriesAround(deployers: readonly WrittenObject[]): Entry[] {
     const { tree } = this.repository;
-    const appliesItself = (deployer: WrittenObject): boolean => {
-      const folder = isKustomization(deployer) ? this.folderOf(deployer) : undefined;
-      return folder !== undefined && isWithin(deployer.path, folder);
-    };
     const placed = deployers
-      .filter((each) => !appliesItself(each))
+      .filter((each) => !this.appliesItself(each))
       .flatMap((deployer) => {
         const tops = [...this.takersOf(deployer.path)].slice(1).filter((folder) => !this.listers().has(folder));
         return (tops.length > 0 ? tops : [dirname(deployer.path)]).map((folder) => ({ deployer, folder }));
@@ -162,7 +163,7 @@ export class EntryFinder {
         .sort((a, b) => a.length - b.length);
       return [{ folder: wider[0] ?? folder }];
     });
-    const selfApplied = deployers.filter(appliesItself).flatMap((each) => this.entryOf(each));
+    const selfApplied = deployers.filter((each) => this.appliesItself(each)).flatMap((each) => this.entryOf(each));
     return uniqueBy([...selfApplied, ...around], ({ folder }) => folder);
   }
 }

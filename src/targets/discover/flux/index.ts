@@ -1,7 +1,7 @@
 // Finds the targets of a Flux repository.
 import { dirname } from "node:path";
 import type { UnexaminedObject } from "../../../core/coverage/unexamined.js";
-import { type Diagnostic, distinct, unlessFailure } from "../../../core/diagnostic.js";
+import { type Diagnostic, distinct } from "../../../core/diagnostic.js";
 import type { Target } from "../../target.js";
 import type { Discoverer, Repository } from "../repository.js";
 import { ClusterWalk } from "./cluster.js";
@@ -12,23 +12,35 @@ import { applyOrder } from "./order.js";
 import { sourceIgnore } from "./source-ignore.js";
 import { positionIn, relativeName, type WrittenObject, writtenObjects } from "./written.js";
 
-/** A deployer in a target's folder is accounted for even if no kustomization lists it: it is switched off. */
+interface Cluster {
+  readonly targets: readonly Target[];
+  readonly unexamined: readonly UnexaminedObject[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** The deployers that these clusters do not account for. */
 function unreachedBy(
-  targets: readonly Target[],
+  clusters: readonly Cluster[],
   deployers: readonly WrittenObject[],
   repository: Repository,
+  finder: EntryFinder,
 ): WrittenObject[] {
+  const targets = clusters.flatMap((each) => each.targets).filter(({ type }) => type !== "helm");
+  // A deployer in a target's folder that no kustomization lists is switched off.
   const folders = new Set(
-    targets.flatMap((each) => (each.type === "kustomize" && each.folder !== each.root ? [each.folder] : [])),
+    targets.flatMap((each) => (each.type === "kustomize" && each.folder !== each.root ? each.folder : [])),
   );
   const isInFolder = (path: string): boolean =>
     path !== dirname(path) && (folders.has(path) || isInFolder(dirname(path)));
   const outside = deployers.filter(({ path }) => !isInFolder(path));
   if (outside.length === 0) return [];
-  const read = new Set(
-    targets.flatMap((each) => (each.type === "helm" ? [] : (unlessFailure(() => repository.filesOf(each)) ?? []))),
+  const read = new Set(targets.flatMap((each) => repository.filesOf(each)));
+  const met = [...targets.flatMap(({ deployer }) => deployer ?? []), ...clusters.flatMap((each) => each.unexamined)];
+  const metIn = new Set(met.map(({ position }) => position.file));
+  // A build of the whole repository that fails must not hide another cluster's entry.
+  return outside.filter(
+    (each) => !read.has(each.path) || (!metIn.has(each.document.input.name) && finder.appliesItself(each)),
   );
-  return outside.filter(({ path }) => !read.has(path));
 }
 
 function withoutEntry(object: WrittenObject): UnexaminedObject {
@@ -50,7 +62,7 @@ export const discoverFlux: Discoverer = async (repository) => {
   );
   const finder = new EntryFinder(repository, written);
   const entries: Entry[] = [];
-  const clusters: { targets: Target[]; unexamined: UnexaminedObject[]; diagnostics: Diagnostic[] }[] = [];
+  const clusters: Cluster[] = [];
 
   let unreached = inUse.filter((each) => isDeployer(each) && (each.isBroken || isWhole(each)));
   let round = finder.declared(inUse);
@@ -64,11 +76,7 @@ export const discoverFlux: Discoverer = async (repository) => {
     );
     clusters.push(...walked);
     const others = unreached.filter((each) => !round.some(({ kustomization }) => kustomization === each));
-    unreached = unreachedBy(
-      walked.flatMap(({ targets }) => targets),
-      others,
-      repository,
-    );
+    unreached = unreachedBy(walked, others, repository, finder);
     round = unreached.length > 0 ? finder.inferred(unreached, entries) : [];
   } while (round.length > 0);
 

@@ -34,7 +34,7 @@ function componentsOf(spec: Fields, tree: FileTree, folder: string): string[] {
 }
 
 /** Flux edits the folder's kustomization: it does not wrap it in an overlay. */
-function changedFields(own: Fields, spec: Fields, tree: FileTree, folder: string): Fields {
+function changedFields(own: Fields, spec: Fields, tree: FileTree, folder: string): Record<string, Value> {
   const changed: Record<string, Value> = {};
   for (const [field, key] of Object.entries(REPLACED_FIELDS)) {
     const text = textAt(spec, field);
@@ -57,13 +57,11 @@ export function buildOf({ tree, holds }: Pick<Artifact, "tree" | "holds">, folde
   const file = kustomizationFile(tree, folder, holds);
   const own = file ? readKustomization(tree, file) : generatedKustomization(tree, folder, holds);
   const changed = changedFields(own, spec, tree, folder);
+  // Kustomize refuses a kustomization that lists nothing. Flux fills it with this field, which also marks the objects.
+  if (file && isEmpty(own.resources)) changed.buildMetadata = ["originAnnotations"];
   const kustomization = { ...own, ...changed };
   const place = { tree, root: tree.root };
-  // Kustomize refuses a kustomization that lists nothing, and Flux does not.
-  const isBlank = Object.entries(kustomization).every(
-    ([key, value]) => /^(?:apiVersion|kind)$/.test(key) || isEmpty(value),
-  );
-  if (isBlank) return { ...place, type: "files", paths: [] };
+  if (!file && isEmpty(own.resources) && isEmpty(changed.components)) return { ...place, type: "files", paths: [] };
   const args = ["--load-restrictor=LoadRestrictionsNone"];
   return { ...place, type: "kustomize", folder, args, ...(!(file && isEmpty(changed)) && { kustomization }) };
 }

@@ -30,8 +30,7 @@ export function missingFor({ id, value }: KubeObject, catalog: Catalog): ObjectI
 /** A remote chart is not fetched for the sake of a search: only its values are looked at. */
 async function mayHold(repository: Repository, target: Target, pattern: RegExp): Promise<boolean> {
   if (target.type === "helm" && typeof target.chart !== "string") return pattern.test(JSON.stringify(target.values));
-  // The render will say what is wrong with it.
-  return repository.mayHold(target, pattern).catch(() => false);
+  return repository.mayHold(target, pattern);
 }
 
 export async function mayHoldFluxObjects(repository: Repository, target: Target): Promise<boolean> {
