@@ -13,7 +13,7 @@ process.once("exit", () => fs.rmSync(scratch, { recursive: true, force: true }))
 
 // A bare environment: NODE_EXTRA_CA_CERTS, for one, would slow `node -e 0` and flatter the ratio.
 export const ENV = {
-  PATH: [join(scratch, "bin"), dirname(process.execPath), toolFolder("main"), toolFolder("gitops"), "/usr/bin"].join(
+  PATH: [join(scratch, "bin"), toolFolder("main"), toolFolder("gitops"), dirname(process.execPath), "/usr/bin"].join(
     delimiter,
   ),
   HOME: scratch,

@@ -56,6 +56,8 @@ test.each([
   ["// comments", `// a note\n${JSON.stringify(workload("app"))}`],
   ["no-break space", withSecret("stringData:\n  a: '{{x}}'\n  p:\u00a0x")],
   ["no-break space", withSecret("stringData:\u00a0\n  p: x")],
+  ["no-break space", withSecret("stringData:\n  p:\u00a0x")],
+  ["no-break space", READER.replace("name: app", "name:\u00a0app")],
   ["needs quotes", withSecret("stringData:\n  a: |\n    // js\n    end\n  p: x: z")],
   ["no-break space", READER.replace("apiVersion: ", "apiVersion:\u00a0")],
 ])("a slip in pasting is named: %s", async (cause, input) => {
