@@ -29,8 +29,6 @@ const REQUIRED_KEYS = new Map([
   ["kubernetes.io/basic-auth", [["username", "password"]]],
 ]);
 
-const BLANK = stored(Buffer.alloc(0));
-
 export interface Copy extends CopyContent {
   readonly name: string;
   readonly original: Original;
@@ -48,7 +46,10 @@ export function contentFor(original: Original, references: readonly Reference[])
   }
   // A volume does not mount without each key of its items, even one that a subPath hides from the container.
   for (const { named, optional } of references) {
-    for (const key of optional ? [] : (named ?? [])) if (!keys.has(key)) keys.set(key, BLANK);
+    for (const key of optional ? [] : (named ?? [])) {
+      // It stays in its field, or `envFrom` would make a variable of a binary key.
+      if (!keys.has(key)) keys.set(key, stored(Buffer.alloc(0), original.keys.get(key)?.binary));
+    }
   }
   return { kind, type, keys };
 }

@@ -104,6 +104,8 @@ describe("a copy", () => {
     const [before, after] = ["1", "2"].map((b) => pin([configMap("c", { a: "1", b, c: b }), app]));
     expect(before.copies[0].data).toEqual({ a: "1", b: "" });
     expect(after.all.slice(1)).toEqual(before.all.slice(1));
+    const [binary] = pin([{ ...configMap("c", { a: "1" }), binaryData: { b: "AA==" } }, app]).copies;
+    expect([binary.data, binary.binaryData]).toEqual([{ a: "1" }, { b: "" }]);
   });
 
   test.each([

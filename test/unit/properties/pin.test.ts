@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { parseAllDocuments, stringify } from "yaml";
 import { expect, test } from "vitest";
 import { check, stamp } from "../../../src/index.js";
-import { seeded, value, writer } from "../../support/arbitrary.js";
+import { mangled, seeded, value, writer } from "../../support/arbitrary.js";
 import { containersSee } from "../../support/container-view.js";
-import { base64, object, workload } from "../../support/manifests.js";
+import { base64, failureOf, object, workload } from "../../support/manifests.js";
 import { isCopy } from "../../support/pin.js";
 
 const KEYS = ["a", "b", "y", "010", "tls.crt", "tls.key"];
@@ -147,4 +147,13 @@ test("after any later deploy, an old template sees the old content and a new one
     expect(seenIn(now, [...old, ...now])).toEqual(seenIn(later));
   });
   fc.assert(property, seeded(0.01));
+});
+
+test("whatever can be stamped can be pinned, and pinning twice equals pinning once", () => {
+  const property = fc.property(mangled, (input) => {
+    fc.pre(!failureOf(() => stamp(input)));
+    const { text } = stamp(input, { pin: true });
+    expect(stamp(text, { pin: true }).text).toBe(text);
+  });
+  fc.assert(property, seeded(0.025));
 });
