@@ -1,9 +1,11 @@
 import type { UnexaminedObject } from "../core/coverage/unexamined.js";
-import { Failure } from "../core/diagnostic.js";
+import { type Diagnostic, Failure, warning } from "../core/diagnostic.js";
+import { startOfFile } from "../core/input.js";
 import { idKey } from "../core/names.js";
 import { type PlanReport, planReport } from "../core/plan/report.js";
+import { displayName } from "../system/files.js";
 import { type Affected, renderAffected } from "../targets/discover/affected.js";
-import { chooser, discover } from "../targets/discover/all.js";
+import { chooser, discover, type Discovered } from "../targets/discover/all.js";
 import type { ClusterRender } from "../targets/discover/cluster-render.js";
 import { allInOrder, graphOf, type Run, type TargetGroup } from "../targets/load.js";
 import type { Base } from "../targets/revision.js";
@@ -81,8 +83,28 @@ async function planCluster(affected: Affected, isWhole: boolean): Promise<PlanRe
   return { ...report, examined: { ...report.examined, unchanged } };
 }
 
+/** With no inputs named, a user may take the plan for one of every file, also of those that are applied by hand. */
+function undeployedChanges({ repository, targets, pool }: Discovered, then: Discovered): Diagnostic[] {
+  const read = new Set(targets.flatMap((target) => repository.filesOf(target)));
+  const [first, ...others] = repository.files().filter((file) => {
+    if (read.has(file) || !/\.ya?ml$/.test(file)) return false;
+    const text = repository.input(file)?.text ?? "";
+    return /^kind: *(?:Deployment|StatefulSet|DaemonSet)\b/m.test(text) && text !== then.repository.input(file)?.text;
+  });
+  if (first === undefined) return [];
+  const more = others.length > 0 ? `, like ${others.length} more` : "";
+  return [
+    warning("not-examined", {
+      message: `this changed file with workloads was not examined${more}, as no deployer that could be rendered reads it`,
+      hint: "if it is applied in another way, list it as a target in .rollstamp.yaml, beside discover: true",
+      place: startOfFile(displayName(first, pool.options.cwd)),
+    }),
+  ];
+}
+
 interface DiscoveredPlan {
   readonly plans: readonly PlanReport[];
+  readonly hasTargets: boolean;
   /** Tells a listed target which of its deployers are covered. */
   readonly adapt: (group: TargetGroup) => TargetGroup;
 }
@@ -115,6 +137,7 @@ export async function planDiscovered({
   const plans = await allInOrder(
     affected.map((each) => planCluster(each, names.length === 0 || names.includes(each.head.cluster.name))),
   );
+  const hasTargets = now.targets.length + then.targets.length > 0;
   const said = {
     restarts: [],
     unstable: [],
@@ -122,7 +145,7 @@ export async function planDiscovered({
     deleted: [],
     examined: { targets: 0, workloads: 0 },
     unexamined: [],
-    diagnostics: discoveryDiagnostics(now),
+    diagnostics: [...discoveryDiagnostics(now), ...(hasTargets && !isAskedFor ? undeployedChanges(now, then) : [])],
   };
-  return { plans: [said, ...plans], adapt: (group) => followedIn(group, now) };
+  return { plans: [said, ...plans], hasTargets, adapt: (group) => followedIn(group, now) };
 }

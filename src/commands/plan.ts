@@ -71,13 +71,13 @@ async function planAll(options: CommandOptions, label: string): Promise<PlanRepo
   if (!discover) return planListed(listed, base, { options, label });
 
   const isAskedFor = options.discover ?? project.config.discover ?? discover.names.length > 0;
-  const found = await (
-    await import("./plan-discovered.js")
-  ).planDiscovered({ options, base, names: discover.names, isAskedFor });
-  if (found) return [...(await planListed(listed, base, { options, label, adapt: found.adapt })), ...found.plans];
-  // With no deployer at either revision, the repository is one of plain manifests.
+  const { planDiscovered } = await import("./plan-discovered.js");
+  const found = await planDiscovered({ options, base, names: discover.names, isAskedFor });
+  const planning = { options, label, adapt: found?.adapt };
+  if (isAskedFor || found?.hasTargets) return [...(await planListed(listed, base, planning)), ...(found?.plans ?? [])];
+  // No deployer applies any of this repository, so it is read as plain manifests.
   const whole = [commandLineTarget(options, project, workTree(options, project))];
-  return planListed(whole, await openBase(label, options, whole), { options, label });
+  return [...(await planListed(whole, await openBase(label, options, whole), planning)), ...(found?.plans ?? [])];
 }
 
 export async function plan(options: CommandOptions, base: string): Promise<PlanReport> {

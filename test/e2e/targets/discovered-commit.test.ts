@@ -2,16 +2,8 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import {
-  configMap,
-  envFrom,
-  expectedStamp,
-  object,
-  objectsIn,
-  stampsIn,
-  stream,
-  workload,
-} from "../../support/manifests.js";
+import { CHART, deploys, release } from "../../support/deployers.js";
+import { configMap, envFrom, expectedStamp, objectsIn, stampsIn, stream, workload } from "../../support/manifests.js";
 import {
   commit,
   edit,
@@ -28,37 +20,7 @@ import {
   write,
 } from "../../support/run.js";
 
-const sourceRef = { kind: "GitRepository", name: "flux-system", namespace: "flux-system" };
-const deploys = (name, path, more = {}) =>
-  stream(
-    object(
-      "kustomize.toolkit.fluxcd.io/v1",
-      "Kustomization",
-      name,
-      { spec: { interval: "1h", prune: true, path, sourceRef, ...more } },
-      { namespace: "flux-system" },
-    ),
-  );
-const release = (name, values, chart = "./chart") =>
-  stream(
-    object(
-      "helm.toolkit.fluxcd.io/v2",
-      "HelmRelease",
-      name,
-      { spec: { interval: "1h", chart: { spec: { chart, reconcileStrategy: "Revision", sourceRef } }, values } },
-      { namespace: "shop" },
-    ),
-  );
 const APP = `# The storefront.\n${stream(configMap("c", { level: "info" }), workload("web", { container: envFrom("c") }))}`;
-const CHART = {
-  "chart/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
-  "chart/templates/all.yaml": stream(
-    configMap("NAME", { level: "LEVEL" }),
-    workload("NAME", { container: envFrom("NAME") }),
-  )
-    .replaceAll("NAME", "{{ .Release.Name }}")
-    .replace("LEVEL", "x{{ tpl .Values.level . }}"),
-};
 const stamp = (level) => ({ "configmap.rollstamp/c": expectedStamp({ level }) });
 const stampAll = (cwd, ...args) => report(["stamp", "-w", ...args], { cwd });
 const setUp = (files) => repository({ ".rollstamp.yaml": "discover: true", ...files });
