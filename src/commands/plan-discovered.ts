@@ -94,7 +94,7 @@ function undeployedChanges({ repository, targets, pool }: Discovered, then: Disc
   if (first === undefined) return [];
   const more = others.length > 0 ? `, like ${others.length} more` : "";
   return [
-    warning("not-examined", {
+    warning("not-deployed", {
       message: `this changed file with workloads was not examined${more}, as no deployer that could be rendered reads it`,
       hint: "if it is applied in another way, list it as a target in .rollstamp.yaml, beside discover: true",
       place: startOfFile(displayName(first, pool.options.cwd)),

@@ -37,6 +37,7 @@ export type Code =
   | "no-canary"
   | "no-input"
   | "no-manifests"
+  | "not-deployed"
   | "not-examined"
   | "out-of-step"
   | "placeholder"

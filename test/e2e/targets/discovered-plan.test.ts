@@ -80,6 +80,6 @@ test("manifests that no deployer reads are planned if there are only such, and e
 
   write(cwd, { ...RELEASES, "infra/c.yaml": stream(configMap("c", {})) });
   expect((await plan(cwd)).diagnostics).toContainEqual(
-    expect.objectContaining({ code: "not-examined", file: "k8s/app.yaml" }),
+    expect.objectContaining({ code: "not-deployed", file: "k8s/app.yaml" }),
   );
 });
