@@ -115,6 +115,12 @@ describe("a Kustomization's objects equal those of flux build", () => {
     expect(sorted(await objects("app"))).toEqual(sorted(oracle.build(root, app)));
   });
 
+  test("a spec.ignore that leaves nothing of the path hides nothing", async () => {
+    const git = source("GitRepository", "flux-system", { url: "https://example.com/a", ignore: "/*\n!/moved" });
+    const { objects } = await discover(inCluster([git, kustomization("app", "./app")], { "app/all.yaml": APP }));
+    expect(await objects("app")).toEqual(objectsOf(APP));
+  });
+
   test("files that the source ignores are left out", async () => {
     const files = {
       "app/all.yaml": APP,

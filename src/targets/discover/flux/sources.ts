@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { getOrAdd, once } from "../../../core/collections.js";
 import { fullName, idKey, type ObjectId } from "../../../core/names.js";
 import { equal, type Fields, fieldsAt, listAt, type Path, textAt, type Value } from "../../../core/value.js";
-import { type FileTree, isWithin } from "../../../system/tree.js";
+import { type FileTree, filesUnder, isWithin } from "../../../system/tree.js";
 import { sameRepository } from "../git-url.js";
 import type { Repository } from "../repository.js";
 import type { Catalog } from "./catalog.js";
@@ -80,10 +80,14 @@ export class Sources {
           sourceIgnore(tree, this.repository.files(), specIgnore),
         )
       : sourceIgnore(tree, this.repository.files(), specIgnore);
+    // Rules that leave nothing of the path are out of date. Heeding them would hide every workload in silence.
+    const isAllIgnored = once(() => hasPath(tree, path) && filesUnder(tree, join(tree.root, path)).every(isIgnored));
+    const isCommitted = (file: string): boolean =>
+      !isCurrent || this.committed().has(file) || tree.realPath(file) !== file;
     return {
       tree,
       locate: (each, field) => pathIn(tree, tree.root, `${each}/.`, field),
-      holds: (file) => (!isCurrent || this.committed().has(file) || tree.realPath(file) !== file) && !isIgnored(file),
+      holds: (file) => isCommitted(file) && (!isIgnored(file) || isAllIgnored()),
     };
   }
 
