@@ -14,8 +14,8 @@ test("a plain pipe needs none of the parts or large packages, and parses no code
   expect(await ok(run("node", ["cli.cjs"], { cwd, input: SHOP }))).toContain("configmap.rollstamp/app-config: v1-");
 
   // One mark each of discovery, the cluster client, processes and a report.
-  for (const mark of ["postBuild", "current-context", "node:child_process", "partialFingerprints|sarif-2"]) {
-    const holders = names.filter((name) => new RegExp(mark).test(read(DIST, name)));
+  for (const mark of ["goTemplateOptions", "current-context", "node:child_process", "sarif-2"]) {
+    const holders = names.filter((name) => read(DIST, name).includes(mark));
     expect(holders, mark).not.toEqual([]);
     expect(holders, mark).not.toContain("pipe.cjs");
   }
