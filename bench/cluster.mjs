@@ -12,7 +12,7 @@ import { stamp } from "../dist/index.js";
 import { startControlPlane } from "../test/support/control-plane.mjs";
 import { Kubelet } from "../test/support/kubelet.mjs";
 import { app, times } from "./inputs.mjs";
-import { ENV, folderOf, install, medians, ms, peakMemory, row, table, time } from "./measure.mjs";
+import { ENV, folderOf, install, medians, ms, peakMemory, row, table } from "./measure.mjs";
 
 const [WORKLOADS, NAMESPACES] = [1000, 10];
 const [UNREAD_SECRETS, UNREAD_BYTES] = [500, 200_000];

@@ -8,7 +8,7 @@ rules:
   - { apiGroups: [""], resources: [pods], verbs: [list] }
   - { apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [list] }
 
-  # Other workload kinds. Drop those that the cluster lacks or that --kinds leaves out.
+  # Other workload kinds. Drop those that the cluster lacks or that --kinds leaves out, and add your --also-kinds.
   - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [list] }
   - { apiGroups: [apps.kruise.io], resources: [clonesets, statefulsets, daemonsets], verbs: [list] }
   - { apiGroups: [serving.knative.dev], resources: [services], verbs: [list] }
@@ -19,5 +19,5 @@ rules:
   - { apiGroups: [bitnami.com], resources: [sealedsecrets], verbs: [list] }
   - { apiGroups: [external-secrets.io], resources: [externalsecrets], verbs: [list] }
   - { apiGroups: [isindir.github.com], resources: [sopssecrets], verbs: [list] }
-  - { apiGroups: [secrets.hashicorp.com], resources: [vaultstaticsecrets], verbs: [list] }
+  - { apiGroups: [secrets.hashicorp.com], resources: [vaultstaticsecrets, vaultdynamicsecrets, vaultpkisecrets], verbs: [list] }
   - { apiGroups: [secrets-store.csi.x-k8s.io], resources: [secretproviderclasses], verbs: [list] }

@@ -22,10 +22,10 @@ function impersonation(user: Fields): http.OutgoingHttpHeaders {
   const extras = Object.keys(fieldsAt(user, "as-user-extra")).map(
     (key) => [`Impersonate-Extra-${encodeURIComponent(key)}`, texts("as-user-extra", key)] as const,
   );
-  const headers = [
-    ["Impersonate-User", textAt(user, "as") ?? ""] as const,
-    ["Impersonate-Uid", textAt(user, "as-uid") ?? ""] as const,
-    ["Impersonate-Group", texts("as-groups")] as const,
+  const headers: (readonly [string, string | string[]])[] = [
+    ["Impersonate-User", textAt(user, "as") ?? ""],
+    ["Impersonate-Uid", textAt(user, "as-uid") ?? ""],
+    ["Impersonate-Group", texts("as-groups")],
     ...extras,
   ];
   return Object.fromEntries(headers.filter(([, value]) => value.length > 0));

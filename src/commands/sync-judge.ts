@@ -29,8 +29,8 @@ export interface Judgement {
   readonly patch: Fields | undefined;
   /** The sources that it depends on, whether they exist or not. */
   readonly reads: readonly Wanted[];
-  /** The record was made with another secret key. */
-  readonly hasNewKey: boolean;
+  /** There was no record, or it was made with another secret key. */
+  readonly startsAfresh: boolean;
   readonly diagnostics: readonly Diagnostic[];
 }
 
@@ -106,5 +106,11 @@ export async function judge(target: Served, { settings, settle, reader, now, not
       warning("key-required", { message, hint: "give every run of sync the same ROLLSTAMP_SECRET_KEY" }),
     );
   }
-  return { decision, patch: patchFor(workload, next, decision, now()), reads, hasNewKey, diagnostics };
+  return {
+    decision,
+    patch: patchFor(workload, next, decision, now()),
+    reads,
+    startsAfresh: !record || hasNewKey,
+    diagnostics,
+  };
 }

@@ -23,6 +23,7 @@ const BATCH = 100;
 const SMALL_BATCH = 8;
 const AT_ONCE = 16;
 const MOST_CONFLICTS = 10;
+const MAY_ASK = /rollstamp\/|reloader\.stakater\.com\/|wave\.pusher\.com\//;
 
 export interface Session {
   readonly cluster: Cluster;
@@ -115,6 +116,8 @@ class Round {
 
   private async judge(member: Member, reader: BatchReader): Promise<Judged> {
     const { cluster, fleet, scope, settle, unwritten, notice } = this.session;
+    // An object that cannot be read is worth an error only if it might be served.
+    if (!member.status && !scope.all && !MAY_ASK.test(member.json)) return { member };
     const workload = withRecord(workloadOf(member), unwritten?.get(member.key));
     const borrower = fleet.runnerOf(member);
     const target = served(workload, borrower.key === member.key ? workload : workloadOf(borrower), scope);

@@ -130,9 +130,10 @@ class Watcher {
     else agenda.succeeded(key);
 
     const diagnostics = [...result.diagnostics, ...this.unwatched(result)];
-    if (judgement?.hasNewKey && agenda.pauseIfKeysClash(key, now)) {
-      const message = `another run of sync records ${fullName(workload)} with another key, so changes can be missed`;
-      diagnostics.push(warning("key-required", { message, hint: "give every run the same ROLLSTAMP_SECRET_KEY" }));
+    if (outcome === "recorded" && judgement?.startsAfresh && agenda.pauseIfContested(key, now)) {
+      const message = `the record of ${fullName(workload)} keeps being removed or given another key, so changes can be missed`;
+      const hint = "give every run of sync the same key, and follow an operator's own kind in place of what it creates";
+      diagnostics.push(warning("bad-annotation", { message, hint }));
     }
     journal.judged(key, { workload, outcome, diagnostics });
   }

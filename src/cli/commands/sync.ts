@@ -1,10 +1,12 @@
+import { appendFileSync } from "node:fs";
 import { type Address, serveMetrics } from "../../commands/sync-metrics.js";
 import { watch } from "../../commands/sync-watch.js";
 import { sync as runPass, type SyncOptions } from "../../commands/sync.js";
-import { Failure } from "../../core/diagnostic.js";
+import { type Diagnostic, Failure } from "../../core/diagnostic.js";
 import { mergeSettings, type Settings } from "../../core/settings.js";
 import { hasError, type LogEntry, logEntriesOf, type WatchStatus } from "../../core/sync/report.js";
 import { logLine, syncSummary, syncText } from "../../formats/sync.js";
+import { diagnosticsText } from "../../formats/terminal.js";
 import { handleInterrupt } from "../../system/signals.js";
 import type { Command } from "../command.js";
 import { BadValue, countFlag, durationFlag, flag } from "../flags.js";
@@ -22,6 +24,15 @@ function parseAddress(text: string): Address {
   const [, host, port] = /^\[(.+)\]:(\d+)$/.exec(text) ?? /^([^:]*):(\d+)$/.exec(text) ?? [];
   if (port === undefined || Number(port) > 65535) throw new BadValue("Write it as in 127.0.0.1:9090 or :9090.");
   return { host: host || undefined, port: Number(port) };
+}
+
+/** The line has been printed too, so a log file that cannot be written does not stop the restarts. */
+function appendToLogFile(file: string | undefined, diagnostic: Diagnostic): void {
+  try {
+    if (file !== undefined) appendFileSync(file, diagnosticsText([diagnostic]));
+  } catch {
+    // The run reports that fault when it ends.
+  }
 }
 
 async function watchUntilSignal(settings: Settings, flags: SyncFlags, log: (entry: LogEntry) => void): Promise<void> {
@@ -61,6 +72,7 @@ export const sync: Command<SyncFlags> = {
     const log = (entry: LogEntry): void => {
       const isHidden = flags.quiet && ("note" in entry || ("diagnostic" in entry && !hasError([entry.diagnostic])));
       if (!isHidden) progress.line(logLine(entry, format, Date.now()), true);
+      if ("diagnostic" in entry) appendToLogFile(flags.logFile, entry.diagnostic);
     };
     if (flags.watch) {
       await watchUntilSignal(settings, flags, log);

@@ -8,7 +8,8 @@ import type { NamePattern } from "./scope.js";
 
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 60_000;
-const PAUSE_IF_KEYS_CLASH = 60_000;
+const MOST_FRESH_STARTS = 3;
+const PAUSE_IF_CONTESTED = 60_000;
 
 export interface Followed {
   readonly namespace: string;
@@ -21,8 +22,7 @@ export class Agenda {
   /** Those that wait for a free slot, longest first. */
   private readonly queue = new Set<string>();
   private readonly failures = new Map<string, number>();
-  /** Those that were recorded with a new key, and the time before which they are not judged again. */
-  private readonly rekeyed = new Map<string, number>();
+  private readonly freshStarts = new Map<string, { count: number; at: number; pausedUntil: number }>();
   private readonly reads = new Map<string, readonly string[]>();
   private readonly readers = new Map<string, Set<string>>();
   private readonly matchers = new Map<string, (source: Wanted) => boolean>();
@@ -33,7 +33,10 @@ export class Agenda {
 
   /** The earlier time wins. */
   schedule(key: string, at = 0): void {
-    this.due.set(key, Math.max(Math.min(at, this.due.get(key) ?? Infinity), this.rekeyed.get(key) ?? 0));
+    this.due.set(
+      key,
+      Math.max(Math.min(at, this.due.get(key) ?? Infinity), this.freshStarts.get(key)?.pausedUntil ?? 0),
+    );
   }
 
   enqueue(key: string): void {
@@ -50,12 +53,14 @@ export class Agenda {
     this.failures.delete(key);
   }
 
-  /** A second new key means two runs with different keys, which would rewrite each other's records without end. */
-  pauseIfKeysClash(key: string, now: number): boolean {
-    const isClash = this.rekeyed.has(key);
-    this.rekeyed.set(key, isClash ? now + PAUSE_IF_KEYS_CLASH : 0);
-    if (isClash) this.schedule(key);
-    return isClash;
+  /** Counts a record that was made afresh. If that keeps happening, another writer undoes it, and must not be fought. */
+  pauseIfContested(key: string, now: number): boolean {
+    const before = this.freshStarts.get(key);
+    const count = before && now - before.at < 2 * PAUSE_IF_CONTESTED ? before.count + 1 : 1;
+    const isContested = count >= MOST_FRESH_STARTS;
+    this.freshStarts.set(key, { count, at: now, pausedUntil: isContested ? now + PAUSE_IF_CONTESTED : 0 });
+    if (isContested) this.schedule(key);
+    return isContested;
   }
 
   sourceWritten(source: Wanted): void {
@@ -74,7 +79,7 @@ export class Agenda {
 
   forget(key: string): void {
     this.unfollow(key);
-    for (const each of [this.due, this.queue, this.failures, this.rekeyed, this.noticed]) each.delete(key);
+    for (const each of [this.due, this.queue, this.failures, this.freshStarts, this.noticed]) each.delete(key);
   }
 
   /** Adds to each source that differs from its record the time when it was first seen so. */

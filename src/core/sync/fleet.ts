@@ -21,6 +21,7 @@ export interface Member {
   readonly resourceVersion: number;
   /** Moves with all that the rule reads, and not with each write of the status. */
   readonly fingerprint: string;
+  /** Absent if the object cannot be read as a workload. */
   readonly status?: RolloutStatus;
   readonly isHeld: boolean;
   /** The generation of its last restart, unless a deploy has replaced that template. */

@@ -1,5 +1,5 @@
 // When a source was written and when pods read it. The server cuts both to whole seconds.
-import { type Fields, fieldsAt, listAt, textAt, type Value } from "../value.js";
+import { type Fields, fieldsAt, isEmpty, listAt, textAt, type Value } from "../value.js";
 
 const DATA_FIELDS = ["f:data", "f:binaryData", "f:stringData"];
 
@@ -21,9 +21,10 @@ export interface PodStarts {
 /** What an init container made of a source stays until the pod goes, so its start counts after it has ended. */
 function startOf(pod: Fields): number {
   const init = listAt(pod, "status", "initContainerStatuses");
-  const running = [...init, ...listAt(pod, "status", "containerStatuses")].map(
-    (each) => fieldsAt(each, "state").running,
-  );
+  const states = [...init, ...listAt(pod, "status", "containerStatuses")].map((each) => fieldsAt(each, "state"));
+  // A pod that runs and says nothing of its containers may have started at any time.
+  if (textAt(pod, "status", "phase") === "Running" && states.every(isEmpty)) return 0;
+  const running = states.map((state) => state.running);
   const completed = init.map((each) => fieldsAt(each, "state", "terminated")).filter(({ exitCode }) => exitCode === 0);
   const started = (state: Value | undefined): number => Date.parse(textAt(state, "startedAt") ?? "") || 0;
   return Math.min(...[...running, ...completed].filter(Boolean).map(started));

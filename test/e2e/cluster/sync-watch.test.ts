@@ -105,6 +105,21 @@ test("it goes on with a token file that was replaced", async () => {
   expect(watch.log().filter(({ level }) => level !== "info")).toEqual([]);
 });
 
+test("it does not fight another writer that keeps removing the record", async () => {
+  const { space, env } = await installed(secret("s", { a: "1" }), reader("app"));
+  const watch = startWatch(env);
+  for (let round = 0; round < 3; round++) {
+    await expect
+      .poll(async () => (await space.get("deployments/app")).metadata.annotations)
+      .toHaveProperty(["rollstamp/seen"]);
+    await space.patch("deployments/app", { metadata: { annotations: { "rollstamp/seen": null } } });
+  }
+  await expect
+    .poll(() => watch.log().map(({ message }) => message))
+    .toContainEqual(expect.stringContaining("keeps being"));
+  expect(watch.named("restarted")).toEqual([]);
+});
+
 test("200 seeded changes, with kills, two runs at once and a restart of the API server, leave no reader stale", async () => {
   const [secrets, keys] = [
     ["s0", "s1", "s2"],
@@ -145,7 +160,7 @@ test("200 seeded changes, with kills, two runs at once and a restart of the API 
     values[source][key] = `v${index}`;
     for (const app of apps) if (app.source === source && app.keys.includes(key)) app.changes++;
     await rotate(space, source, { [key]: `v${index}` });
-    if (index % 30 === 15) runs.push(start()) && runs.shift().child.kill("SIGKILL");
+    if (index % 30 === 15) runs.splice(index % 60 === 15 ? 0 : 1, 1, start())[0].child.kill("SIGKILL");
     if (index === 100) await space.plane.restartApiServer();
     await sleep(pause);
   }
