@@ -17,7 +17,6 @@ const VENDORED = new Map([
     },
   ],
   ["diff", { file: "diff", exports: "diffArrays" }],
-  ["globby", { file: "globby", exports: "globbySync" }],
   ["re2js", { file: "re2js", exports: "RE2JS" }],
   ["yaml", { file: "yaml", exports: "Composer, CST, isAlias, isMap, isScalar, isSeq, Lexer, Parser" }],
 ]);
@@ -37,7 +36,8 @@ const COMMON = {
     }
   },
 };
-const OUTPUT = { minify: true, comments: false, minifyInternalExports: false };
+// One character outside ASCII would make Node decode and store the whole file the slow way.
+const OUTPUT = { minify: true, charset: "ascii", comments: false, minifyInternalExports: false };
 
 const slashed = (path) => path.replaceAll("\\", "/");
 

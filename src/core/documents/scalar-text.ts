@@ -53,10 +53,23 @@ export function quotedEnd(text: string, start: number): number {
   return -1;
 }
 
+/** A dashboard in quotes has thousands of escapes, nearly always those of JSON, which the engine reads far faster. */
+function unescapedAsJson(inner: string): string | undefined {
+  if (/\\\\\n|[ \t\n]\n/.test(inner)) return undefined;
+  const oneLine = inner.replace(/\n(?<!\\\n)[ \t]*/g, " ").replace(/\\\n[ \t]*(?:\\(?= ))?/g, "");
+  try {
+    return JSON.parse(`"${oneLine}"`) as string;
+  } catch {
+    return undefined;
+  }
+}
+
 export function quotedText(text: string, start: number, end: number): string {
   const inner = text.slice(start + 1, end - 1);
   if (text[start] === "'") return foldLines(inner).replaceAll("''", "'");
   if (!inner.includes("\\")) return foldLines(inner);
+  const quickly = inner.length > 200 ? unescapedAsJson(inner) : undefined;
+  if (quickly !== undefined) return quickly;
   return inner.replace(ESCAPE_OR_BLANKS, (match, index: number) =>
     match[0] === "\\" ? unescape(match, start + 1 + index) : foldBlanks(match),
   );

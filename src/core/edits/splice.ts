@@ -17,15 +17,20 @@ export function inOrder(edits: readonly Edit[]): Edit[] {
   return edits.toSorted((a, b) => a.start - b.start || a.end - b.end);
 }
 
-/** The part of `text` from `start` to `end`, with the edits applied. */
-export function splice(text: string, edits: readonly Edit[], start = 0, end = text.length): string {
-  let result = "";
+/** The part of `text` from `start` to `end`, with the edits applied, as pieces to be joined or written in turn. */
+export function splicedPieces(text: string, edits: readonly Edit[], start = 0, end = text.length): string[] {
+  const pieces: string[] = [];
   let at = start;
   for (const edit of inOrder(edits)) {
-    result += text.slice(at, edit.start) + edit.text;
+    pieces.push(text.slice(at, edit.start), edit.text);
     at = Math.max(at, edit.end);
   }
-  return result + text.slice(at, end);
+  pieces.push(text.slice(at, end));
+  return pieces;
+}
+
+export function splice(text: string, edits: readonly Edit[], start = 0, end = text.length): string {
+  return splicedPieces(text, edits, start, end).join("");
 }
 
 export function lineStart(text: string, at: number): number {

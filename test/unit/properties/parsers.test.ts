@@ -6,6 +6,7 @@ import { fullParse } from "../../../src/core/documents/full-parse.js";
 import { parse, UNSUPPORTED_CHARACTER, valuesOf } from "../../../src/core/documents/parse.js";
 import { peek } from "../../../src/core/documents/peek.js";
 import { quickParse } from "../../../src/core/documents/quick-parse.js";
+import { quotedText } from "../../../src/core/documents/scalar-text.js";
 import { split, textOf } from "../../../src/core/documents/split.js";
 import { data, mangled, seeded, writer } from "../../support/arbitrary.js";
 import { configMap, failureOf } from "../../support/manifests.js";
@@ -64,4 +65,28 @@ test("the cheap split finds the documents that a full parse finds", () => {
     expect(valuesOf({ name: "", text: content })).toEqual(expected);
   });
   fc.assert(property, seeded(0.1));
+});
+
+test("long quoted text reads as short quoted text does", () => {
+  const piece = fc.constantFrom(
+    "a",
+    " ",
+    "\t",
+    "\n",
+    "\n  ",
+    "\\\n",
+    "\\ ",
+    "\\\\",
+    '\\"',
+    "\\n",
+    "\\u00e9",
+    "\\x41",
+    "é",
+  );
+  const read = (inner) => quotedText(`"${inner}"`, 0, inner.length + 2);
+  const padding = "x".repeat(300);
+  const property = fc.property(fc.array(piece, { maxLength: 8 }), (pieces) => {
+    expect(read(padding + pieces.join(""))).toBe(padding + read(pieces.join("")));
+  });
+  fc.assert(property, seeded());
 });
