@@ -16,7 +16,7 @@ import {
 } from "../../core/value.js";
 import { isWithin } from "../../system/tree.js";
 import { textIn } from "../discover/argocd/checkout.js";
-import { parameterKeys } from "../discover/argocd/helm-source.js";
+import { hasInlineValues, parameterKeys } from "../discover/argocd/helm-source.js";
 import { mergeDeep } from "../discover/argocd/merge.js";
 import { type ArgoDeployer, argoDeployerOf } from "../discover/argocd/targets.js";
 import { kustomizationIn } from "../render/kustomize-files.js";
@@ -113,8 +113,7 @@ function storesForRoute(route: Route, target: HelmTarget, deployer: ArgoDeployer
   ];
   // A stamp must not reach the cluster before the values that it stands for, and a file is synced before the
   // Application is. But a commit does not update an Application that is applied by hand.
-  const hasInlineValues = [helm.values, helm.valuesObject, helm.parameters].some((each) => each && !isEmpty(each));
-  return target.parent || hasInlineValues ? [...inApplication, ...inFiles] : [...inFiles, ...inApplication];
+  return target.parent || hasInlineValues(source) ? [...inApplication, ...inFiles] : [...inFiles, ...inApplication];
 }
 
 export const helmValuesPlace: StampPlace = {

@@ -1,4 +1,6 @@
 // After `stamp -w`, Argo CD deploys what it would without rollstamp, plus stamps, and an edit restarts the right pods.
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { application, argoRepository, REPO_URL, withoutStamps } from "../../support/argocd.js";
@@ -13,7 +15,8 @@ import {
   stream,
   workload,
 } from "../../support/manifests.js";
-import { edit, ok, read, report, rollstamp, ROOT, shell, snapshot, snippet, write } from "../../support/run.js";
+import { serve } from "../../support/serve.js";
+import { edit, folder, ok, read, report, rollstamp, ROOT, shell, snapshot, snippet, write } from "../../support/run.js";
 
 const { entry, edits } = JSON.parse(read(ROOT, "fixtures/argo/edits.json"));
 const stampAll = (cwd, ...more) => ok(rollstamp(["stamp", "--write", "--discover", "--offline", ...more], { cwd }));
@@ -106,6 +109,53 @@ const PLACES = {
     ["apps.yaml"],
     { "shop/web": "warn", "shop/job": "warn" },
   ],
+  "a ConfigMap that a later source overrides": [
+    { ...CHART, "own/config.yaml": stream(configMap("config", { LEVEL: "own" })) },
+    [application("a", [{ path: "chart", helm: { valuesObject: { level: "warn" } } }, { path: "own" }])],
+    ["apps.yaml"],
+    { "shop/web": "own" },
+  ],
+  "a subchart under an alias": [
+    {
+      ...Object.fromEntries(
+        Object.entries(CHART).map(([name, text]) => [name.replace("chart", "top/charts/app"), text]),
+      ),
+      "top/Chart.yaml":
+        "apiVersion: v2\nname: top\nversion: 1.0.0\ndependencies: [{name: app, version: 1.0.0, alias: a}]\n",
+    },
+    [application("a", { path: "top" })],
+    ["top/.argocd-source-a.yaml"],
+    { "shop/web": "info" },
+  ],
+  "an Application that a chart makes": [
+    {
+      ...CHART,
+      "root/Chart.yaml": "apiVersion: v2\nname: root\nversion: 1.0.0\n",
+      "root/templates/app.yaml": stream(application("{{ .Release.Name }}-child", { path: "chart" })),
+    },
+    [application("a", { path: "root" })],
+    ["chart/.argocd-source-a-child.yaml"],
+    { "shop/web": "info" },
+  ],
+  "an Application that a kustomization patches": [
+    {
+      ...CHART,
+      "root/app.yaml": stream(application("child", { path: "chart" })),
+      "root/level.yaml": stream(
+        object(
+          "argoproj.io/v1alpha1",
+          "Application",
+          "child",
+          { spec: { source: { helm: { valuesObject: { level: "patched" } } } } },
+          { namespace: "argocd" },
+        ),
+      ),
+      "root/kustomization.yaml": "resources: [app.yaml]\npatches: [{path: level.yaml}]\n",
+    },
+    [application("a", { path: "root" })],
+    ["root/app.yaml"],
+    { "shop/web": "patched" },
+  ],
   "the patches of Applications that share a folder": [
     BUILD,
     ["a", "b"].map((name) =>
@@ -182,6 +232,33 @@ export function commits(argo) {
     expect(snapshot(root)).toEqual(stamped);
     await stampAll(root, "--ignore", "configmap/*");
     expect(snapshot(root)).toEqual(files);
+  });
+
+  test("a chart from a chart repository, with a values file of its own and one from git", async () => {
+    const served = folder({ ...CHART, "chart/values-prod.yaml": "level: prod\npodAnnotations: {from: chart}\n" });
+    const repoURL = await serve(({ url }, response) => response.end(readFileSync(join(served, basename(url)))));
+    await ok(shell("helm package chart && helm repo index .", { cwd: served }));
+    const helm = { valueFiles: ["values-prod.yaml", "$here/values.yaml"] };
+    const app = application("a", [{ repoURL, chart: "app", targetRevision: "1.*", helm }, { ref: "here" }]);
+    const cwd = await argoRepository({ "apps.yaml": stream(app), "values.yaml": "level: one\n" });
+    for (const LEVEL of ["one", "two"]) {
+      write(cwd, { "values.yaml": `level: ${LEVEL}\n` });
+      const without = await deploy(cwd, "apps.yaml");
+      const { stderr } = await rollstamp(["stamp", "--write", "--discover"], { cwd });
+      expect(stderr).toContain("floating-chart");
+      const after = await deploy(cwd, "apps.yaml");
+      expect(withoutStamps(after)).toEqual(without);
+      expect(after["Deployment shop/web"].spec.template.metadata.annotations).toEqual({
+        from: "chart",
+        "configmap.rollstamp/config": expectedStamp({ LEVEL }),
+      });
+    }
+  });
+
+  test("stamps in a file warn of inline values that may come after them", async () => {
+    const [given, deployers] = PLACES["an override file of each generated Application"];
+    const cwd = await argoRepository({ ...given, "apps.yaml": stream(...deployers) });
+    expect((await rollstamp(["stamp", "--write", "--discover"], { cwd })).stderr).toContain("unordered-source");
   });
 
   test("a value that reaches workloads with different stamps is no place", async () => {

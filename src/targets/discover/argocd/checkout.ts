@@ -34,13 +34,25 @@ export function wholeCheckout(tree: FileTree): Checkout {
   return { tree, filesUnder: (folder) => (tree.kindOf(folder) === "folder" ? walk(tree, folder).sort() : []) };
 }
 
+function countBefore(sorted: readonly string[], text: string): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((sorted[middle] ?? text) < text) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** Only the files that a commit would hold count, as Argo CD gets no others. */
 export function currentCheckout(repository: Repository): Checkout {
   const { tree } = repository;
   const filesUnder = (folder: string): string[] => {
     if (tree.kindOf(folder) !== "folder") return [];
     const real = join(tree.root, relative(tree.realPath(tree.root), tree.realPath(folder)), sep);
-    return repository.files().flatMap((file) => (file.startsWith(real) ? join(folder, file.slice(real.length)) : []));
+    const files = repository.files();
+    const within = files.slice(countBefore(files, real), countBefore(files, `${real}\uffff`));
+    return within.map((file) => join(folder, file.slice(real.length)));
   };
   return { tree, filesUnder };
 }

@@ -11,6 +11,7 @@ import type { Found } from "./deployers.js";
 import { BadField, Field, NotKnown } from "./field.js";
 import { filesDigest } from "./files-digest.js";
 import { generateApplications } from "./generators.js";
+import { withoutOverridden } from "./overridden.js";
 
 export interface Installation {
   readonly repository: Repository;
@@ -68,13 +69,14 @@ async function deployApplication(found: Found, installation: Installation): Prom
       rendering.map((source) => readSource(installation.repository, { id, value, instance }, source)),
     );
     const read = results.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
+    const sources = read.filter(({ target, gap }) => !gap || target.type !== "files" || target.paths.length > 0);
     const errors = results.map((result): unknown => (result.status === "rejected" ? result.reason : result.value.gap));
     return {
       found,
       cluster,
       instance,
       hasSeveralSources: rendering.length > 1,
-      sources: read.filter(({ target, gap }) => !gap || target.type !== "files" || target.paths.length > 0),
+      sources: await withoutOverridden(sources, installation.repository, cluster),
       gaps: errors.flatMap((error) => (error === undefined ? [] : gapOf(error, found, installation))),
     };
   } catch (error) {

@@ -1,5 +1,6 @@
 // A source that is a folder in git: a chart, a kustomization or plain manifests.
-import { join } from "node:path";
+import { join, sep } from "node:path";
+import { byBytes } from "../../../core/collections.js";
 import type { FileTree } from "../../../system/tree.js";
 import { kustomizationIn } from "../../render/kustomize-files.js";
 import type { Target } from "../../target.js";
@@ -34,6 +35,8 @@ function directoryTarget(directory: Field, { checkout: { tree, filesUnder }, fol
     const bytes = tree.read(pathIn(tree, folder, name, directory));
     return bytes !== undefined && !bytes.includes("+argocd:skip-file-rendering");
   });
+  // In the order of Argo CD's walk, as the last of two objects with one name wins.
+  files.sort((a, b) => byBytes(a.replaceAll(sep, "\0"), b.replaceAll(sep, "\0")));
   const jsonnet = files.find((file) => file.endsWith(".jsonnet"));
   const hint = "add a target whose command runs jsonnet, or commit the manifests that it gives";
   return {

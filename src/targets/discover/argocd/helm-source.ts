@@ -1,12 +1,13 @@
 // A Helm source, with every way in which an Application gives values.
 import { dirname, join, sep } from "node:path";
 import { byBytes } from "../../../core/collections.js";
-import { type Fields, isFields, type Value } from "../../../core/value.js";
+import { type Fields, isFields, type Value, valueAt } from "../../../core/value.js";
 import type { FileTree } from "../../../system/tree.js";
 import type { HelmTarget, RemoteChart } from "../../target.js";
 import { type Checkout, nameIn, parseYaml, pathIn, textIn } from "./checkout.js";
 import { type Field, NotKnown } from "./field.js";
 import { globMatcher } from "./globs.js";
+import { isZero } from "./merge.js";
 import { capabilityArgs, type Rendered, type Rendering } from "./source.js";
 
 /** A folder that paths count from. */
@@ -105,6 +106,10 @@ function valuesIn(text: string, label: string, field: Field): Fields[] {
   const documents = parseYaml(text, label, field).filter((values) => values !== null);
   if (documents.every(isFields)) return documents;
   throw field.fault(`cannot be read: ${label} is not a map`, "make it a map of values");
+}
+
+export function hasInlineValues(source: Fields): boolean {
+  return ["values", "valuesObject", "parameters"].some((key) => !isZero(valueAt(source, ["helm", key])));
 }
 
 /** `values` is dropped, not merged, if there is a `valuesObject`. */

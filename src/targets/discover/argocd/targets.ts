@@ -3,7 +3,7 @@ import { groupBy, uniqueBy } from "../../../core/collections.js";
 import type { UnexaminedObject } from "../../../core/coverage/unexamined.js";
 import { type Diagnostic, distinct } from "../../../core/diagnostic.js";
 import { fullName, idKey } from "../../../core/names.js";
-import { canonicalJson, type Fields, type Path } from "../../../core/value.js";
+import { canonicalJson, type Fields, fieldsAt, type Path } from "../../../core/value.js";
 import { chartAddress, isFixedVersion } from "../../render/charts.js";
 import type { Deployer, Target } from "../../target.js";
 import type { Discovery } from "../repository.js";
@@ -13,6 +13,7 @@ import type { Found } from "./deployers.js";
 import type { Entry } from "./entries.js";
 import type { Deployed } from "./expand.js";
 import type { Explorer } from "./explore.js";
+import { hasInlineValues } from "./helm-source.js";
 import { overrideFile } from "./source.js";
 
 /** The deployer of an Argo CD target, with what it takes to commit stamps for that source. */
@@ -105,6 +106,16 @@ function floatingChart(deployed: Deployed, { target, path }: Source): Diagnostic
   return [warningAt(deployed, [...path, "targetRevision"], "floating-chart", message, "name one version")];
 }
 
+/** For an Application whose stamps can only go in a file. */
+function valuesComeLater(deployed: Deployed, { path }: Source): Diagnostic[] {
+  if (!hasInlineValues(fieldsAt(deployed.found.value, ...path))) return [];
+  const message =
+    "has inline values, and its stamps are in a file that can sync before they do, so a pod can start on the old content";
+  return [
+    warningAt(deployed, [...path, "helm"], "unordered-source", message, "move the values that change to a values file"),
+  ];
+}
+
 function revisionWarning(deployed: Deployed, { path }: Source): Diagnostic {
   const message = "reads $ARGOCD_APP_REVISION, which changes with every commit and is taken as zeros";
   return warningAt(deployed, path, "placeholder", message, "expect what holds it to change on every sync");
@@ -153,7 +164,7 @@ export function discoveryOf(explorer: Explorer, entries: readonly Entry[], knows
       cluster,
       deployer,
       parent: parent && made.get(parent[0])?.get(parent[1]),
-      whenCommitted: floatingChart(deployed, source),
+      whenCommitted: [...floatingChart(deployed, source), ...(deployer.file ? [] : valuesComeLater(deployed, source))],
       ...(source.usesPlugin && { isStampedOnDeploy: true }),
     };
     made.get(each)?.set(source, target);

@@ -1,0 +1,145 @@
+// What discovery makes of renders that no Application asks for, and how little a plan renders.
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { application, argoRepository, REPO_URL } from "../../support/argocd.js";
+import { configMap, envFrom, object, secret, stream, workload } from "../../support/manifests.js";
+import { edit, folder, read, report, snippet, tool, withPath } from "../../support/run.js";
+
+const chart = (path, templates) => ({
+  [`${path}/Chart.yaml`]: "apiVersion: v2\nname: chart\nversion: 1.0.0\n",
+  [`${path}/templates/all.yaml`]: templates,
+});
+const WEB = {
+  "web/all.yaml": stream(configMap("config", { A: "one" }), workload("web", { container: envFrom("config") })),
+};
+
+function goSet(name, generator, app) {
+  const spec = { goTemplate: true, generators: [generator], template: app };
+  return object("argoproj.io/v1alpha1", "ApplicationSet", name, { spec }, { namespace: "argocd" });
+}
+
+async function targetsIn(files) {
+  const { targets, unexamined } = await report(["targets", "--discover"], {
+    cwd: await argoRepository({ ...WEB, ...files }),
+  });
+  return [
+    ...targets.map(({ cluster, target, file }) => `${cluster} ${target} ${file}`),
+    ...unexamined.map(({ name }) => `? ${name}`),
+  ];
+}
+
+const overlay = (namespace) =>
+  stream({
+    resources: ["../base"],
+    patches: [
+      {
+        target: { kind: "Application" },
+        patch: stream([{ op: "add", path: "/spec/destination/namespace", value: namespace }]),
+      },
+    ],
+  });
+
+const perCluster = (() => {
+  const app = application("web-{{ .name }}", { path: "web" });
+  const template = { ...app, spec: { ...app.spec, destination: { server: "{{ .server }}" } } };
+  return stream(goSet("set", { clusters: { selector: { matchLabels: { env: "prod" } } } }, template));
+})();
+const labels = { "argocd.argoproj.io/secret-type": "cluster", env: "prod" };
+const listed = (name, template) =>
+  goSet(name, { list: { elements: [{ name }] } }, application(template, { path: "web" }));
+
+test.each([
+  [
+    "a chart that no Application deploys",
+    chart("apps", stream(application("web", { path: "web" }))),
+    ["in-cluster web apps/templates/all.yaml"],
+  ],
+  [
+    "such a chart that fails",
+    chart("apps", `{{ fail "no" }}\n${stream(application("web", { path: "web" }))}`),
+    ["? apps"],
+  ],
+  [
+    "an overlay for each installation",
+    {
+      "base/app.yaml": stream(application("web", { path: "web" })),
+      "base/kustomization.yaml": "resources: [app.yaml]\n",
+      "dev/kustomization.yaml": overlay("dev"),
+      "prod/kustomization.yaml": overlay("prod"),
+    },
+    ["in-cluster (dev) web base/app.yaml", "in-cluster (prod) web base/app.yaml"],
+  ],
+  [
+    "Applications inside the chart that they deploy",
+    {
+      ...chart("app", WEB["web/all.yaml"]),
+      ...Object.fromEntries(
+        ["a", "b"].map((name) => [`app/${name}.yaml`, stream(application(name, { path: "app" }, { namespace: name }))]),
+      ),
+    },
+    ["in-cluster a app/a.yaml", "in-cluster b app/b.yaml"],
+  ],
+  [
+    "a cluster Secret that a chart renders",
+    {
+      ...chart(
+        "clusters",
+        stream(secret("c", { name: "{{ print `edge` }}", server: "https://edge.example.com" }, { labels })),
+      ),
+      "apps.yaml": stream(application("clusters", { path: "clusters" })) + perCluster,
+    },
+    ["in-cluster clusters apps.yaml", "edge web-edge apps.yaml"],
+  ],
+  [
+    "the manual's list of clusters",
+    { ".rollstamp.yaml": snippet("docs/argocd.md", "clusters:"), "apps.yaml": perCluster },
+    ["prod web-prod apps.yaml"],
+  ],
+  [
+    "a bad Go template among good ones",
+    {
+      "apps.yaml": stream(listed("a", "{{ .name }}"), listed("b", "{{ .name | absent }}"), listed("c", "{{ .name }}")),
+    },
+    ["in-cluster a apps.yaml", "in-cluster c apps.yaml", "? b"],
+  ],
+])("%s", async (_, files, expected) => {
+  expect(await targetsIn(files)).toEqual(expected);
+});
+
+test("a chart that renders ever more Applications of itself is cut off", async () => {
+  const files = {
+    ...chart("loop", stream(application("{{ .Release.Name }}x", { path: "loop" }))),
+    "app.yaml": stream(application("x", { path: "loop" })),
+  };
+  expect((await targetsIn(files)).at(-1)).toMatch(/^\? x+$/);
+});
+
+test("a plan runs Helm once for all Go templates, and otherwise only for the changed Application", async () => {
+  const names = Array.from({ length: 12 }, (_, index) => `app${index}`);
+  const sources = [{ path: "chart", helm: { valueFiles: ["$here/{{ .path.path }}/values.yaml"] } }, { ref: "here" }];
+  const setOf = (name, path) =>
+    goSet(
+      name,
+      { git: { repoURL: REPO_URL, directories: [{ path }] } },
+      application("{{ .path.basename }}", sources, { namespace: "{{ .path.basename }}" }),
+    );
+  const cwd = await argoRepository({
+    ...chart(
+      "chart",
+      stream(
+        configMap("{{ .Release.Name }}", { A: "{{ .Values.a }}" }),
+        workload("web", { container: envFrom("{{ .Release.Name }}") }),
+      ),
+    ),
+    ...Object.fromEntries(names.map((name) => [`envs/${name}/values.yaml`, "a: one\n"])),
+    "sets.yaml": stream(setOf("few", "envs/app?"), setOf("more", "envs/app??")),
+  });
+  edit(cwd, "envs/app7/values.yaml", "one", "two");
+  const bin = folder({ helm: `#!/bin/sh\necho "$*" >> "$0.log"\nexec ${tool("helm")} "$@"\n` });
+  chmodSync(join(bin, "helm"), 0o755);
+  const { restarts } = await report(["plan", "--base", "HEAD"], { cwd, env: withPath(bin) });
+  expect(restarts).toMatchObject([{ namespace: "app7", name: "web" }]);
+  const runs = read(bin, "helm.log").trim().split("\n");
+  expect(runs.filter((line) => !line.includes("app7"))).toEqual(["template ."]);
+});
