@@ -1,6 +1,9 @@
 export function getOrAdd<K, V>(map: Map<K, V>, key: K, create: () => V): V {
-  if (!map.has(key)) map.set(key, create());
-  return map.get(key) as V;
+  const known = map.get(key);
+  if (known !== undefined || map.has(key)) return known as V;
+  const value = create();
+  map.set(key, value);
+  return value;
 }
 
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
@@ -24,8 +27,10 @@ export function once<T>(compute: () => T): () => T {
   return () => (result ??= { value: compute() }).value;
 }
 
+const SURROGATE = /[\ud800-\udfff]/;
+
 /** Orders text by its UTF-8 bytes, as Go and the C locale do. */
 export function byBytes(a: string, b: string): number {
-  if (/[\ud800-\udfff]/.test(a + b)) return Buffer.compare(Buffer.from(a), Buffer.from(b));
+  if (SURROGATE.test(a) || SURROGATE.test(b)) return Buffer.compare(Buffer.from(a), Buffer.from(b));
   return a < b ? -1 : Number(a > b);
 }

@@ -6,7 +6,7 @@ import { inputTooLarge, MAX_INPUT_BYTES } from "./documents/limits.js";
 import { editWorkloads } from "./edits/edit.js";
 import type { Edit } from "./edits/splice.js";
 import { buildGraph, type Graph, type GraphNode } from "./graph/graph.js";
-import type { Unrendered } from "./graph/unrendered.js";
+import { ALL_RENDERED, type Unrendered } from "./graph/unrendered.js";
 import type { UseOptions } from "./graph/uses.js";
 import type { Input } from "./input.js";
 import { type KindTable, kindTable } from "./kinds/workloads.js";
@@ -16,7 +16,6 @@ import { asOriginals } from "./pin/originals.js";
 import { withPins } from "./pin/pins.js";
 import { checkSettings, type Settings } from "./settings.js";
 import { type Stamping, stampingOf } from "./stamps/stamping.js";
-import { findUnrendered } from "../targets/unrendered/find.js";
 
 export interface PipelineOptions extends UseOptions {
   /** Also show the workloads that are never stamped. */
@@ -50,7 +49,7 @@ export function readGraph(inputs: readonly Input[], settings: Settings, options:
   if (tooLarge) throw inputTooLarge(tooLarge.name);
 
   const kinds = kindTable(settings);
-  const { unrendered = findUnrendered(inputs) } = options;
+  const { unrendered = ALL_RENDERED } = options;
   const written = readObjects(
     inputs.filter((input) => !unrendered.setAside.has(input)),
     {

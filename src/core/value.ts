@@ -53,7 +53,9 @@ export function listAt(value: Value | undefined, ...path: Path): readonly Value[
 
 export function isEmpty(value: Value | undefined): boolean {
   if (value === undefined || value === null) return true;
-  return typeof value === "object" && Object.keys(value).length === 0;
+  if (typeof value !== "object") return false;
+  for (const key in value) if (Object.hasOwn(value, key)) return false;
+  return true;
 }
 
 export function equal(a: Value | undefined, b: Value | undefined): boolean {

@@ -3,6 +3,7 @@ import { commaList, SOURCE_KINDS, type SourceKind } from "../names.js";
 import type { Annotations } from "../objects/manifest.js";
 import { isCredential, isEnv, type Reference } from "../objects/references.js";
 import type { Source } from "../objects/source.js";
+import { isEmpty } from "../value.js";
 
 const DOMAIN = "reloader.stakater.com";
 const TRUE = new Set(["1", "t", "T", "true", "True", "TRUE"]);
@@ -43,6 +44,7 @@ function allRules(workload: Annotations, template: Annotations): Reloader {
 const NO_RULES = allRules({}, {});
 
 export function reloaderOf(workload: Annotations, template: Annotations): Reloader {
+  if (isEmpty(workload) && isEmpty(template)) return NO_RULES;
   const mentioned = [...Object.keys(workload), ...Object.keys(template)].some((key) => key.includes(DOMAIN));
   return mentioned ? allRules(workload, template) : NO_RULES;
 }

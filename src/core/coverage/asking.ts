@@ -10,7 +10,8 @@ import { fieldsAt } from "../value.js";
 const MAY_ASK = /rollstamp\/enabled|stakater\.com\/|pusher\.com\//;
 
 function annotationsOf(object: OtherObject): Annotations {
-  const all = object.mayHold(MAY_ASK) ? fieldsAt(object.head()?.value, "metadata", "annotations") : {};
+  if (!object.mayHold(MAY_ASK)) return {};
+  const all = fieldsAt(object.head()?.value, "metadata", "annotations");
   return Object.fromEntries(
     Object.entries(all).flatMap(([key, value]) => (typeof value === "object" ? [] : [[key, String(value)]])),
   );

@@ -101,6 +101,7 @@ function ofOther(object: OtherObject, search: Search): UnexaminedObject[] {
   if (kind === "CustomResourceDefinition") return [];
   const { settings, options } = search.graph;
   const asks = asksForStamps(object, settings);
+  if (search.onlyAsking && !asks && !otherAsksPeer(object)) return [];
   const deployerHint = DEPLOYERS.get(`${group}/${kind}`);
   const references = (): readonly SourceName[] => {
     const manifest = (row ?? object.mayHold(POD_LIST)) ? object.manifest() : undefined;

@@ -100,6 +100,7 @@ export function controlsOf(
 
 /** Warns of annotations that look like ours and would do nothing. */
 export function annotationWarnings({ id, place, annotations }: Annotated, holder: Holder): Diagnostic[] {
+  if (isEmpty(annotations)) return [];
   return Object.entries(annotations).flatMap(([key, value]) => {
     if (!/^roll-?stamp[^/]*(\/|$)/i.test(key)) return [];
     const known = KNOWN.get(key);

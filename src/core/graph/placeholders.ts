@@ -1,7 +1,7 @@
 // Values that something fills in after the manifest is read, so that no stamp can follow them.
 import type { Source, Stored } from "../objects/source.js";
 import type { Unrendered } from "./unrendered.js";
-import type { View } from "./view.js";
+import { FEW_KEYS, type View } from "./view.js";
 
 export interface Placeholder {
   readonly key: string;
@@ -10,34 +10,35 @@ export interface Placeholder {
 }
 
 const VARIABLE = /(?<!\$)\$\{[#!]?([A-Za-z_]\w*)/g;
+const MASK = /^(?:\{"mask":")?\*\*SOPS\*\*(?:"\})?$/;
 const VAULT_PATH = /<path:[^<>#\s]+#[^<>\n]+>/;
 
-function formOf(
-  { bytes, isPlaceholder }: Stored,
-  isUnknown?: (name: string) => boolean,
-): Placeholder["form"] | undefined {
-  if (bytes.length < 32 && /^(?:\{"mask":")?\*\*SOPS\*\*(?:"\})?$/.test(bytes.toString())) return "masked";
-  if (bytes.includes("<path:") && VAULT_PATH.test(bytes.toString())) return "path";
-  if (isPlaceholder) return "variable";
-  if (!isUnknown || !bytes.includes("${")) return undefined;
-  return [...bytes.toString().matchAll(VARIABLE)].some(([, name = ""]) => isUnknown(name)) ? "variable" : undefined;
+function formOf(value: Stored, isUnknown?: (name: string) => boolean): Placeholder["form"] | undefined {
+  // Every form is ASCII, so any bytes can be searched as Latin-1.
+  const text = value.text ?? value.bytes.toString("latin1");
+  if (MASK.test(text)) return "masked";
+  if (text.includes("<path:") && VAULT_PATH.test(text)) return "path";
+  if (value.isPlaceholder) return "variable";
+  return isUnknown && [...text.matchAll(VARIABLE)].some(([, name = ""]) => isUnknown(name)) ? "variable" : undefined;
 }
 
-// Many workloads may share one view of thousands of keys.
+// Many workloads may share one view of thousands of keys, or of a long file.
+const LONG = 4096;
 const inLargeViews = new WeakMap<View, readonly Placeholder[]>();
-const LARGE = 16;
 
 export function placeholdersIn(view: View, { place }: Source, unrendered: Unrendered): readonly Placeholder[] {
-  const known = view.size > LARGE ? inLargeViews.get(view) : undefined;
+  const known = inLargeViews.get(view);
   if (known) return known;
   const names = place?.input.unknownVariables;
   const isSubstituted = place !== undefined && unrendered.isSubstituted(place.input);
   const isUnknown = isSubstituted ? () => true : names && ((name: string) => names.includes(name));
   const found: Placeholder[] = [];
+  let length = 0;
   for (const [key, value] of view) {
+    length += (value.text ?? value.bytes).length;
     const form = formOf(value, isUnknown);
     if (form) found.push({ key, form });
   }
-  if (view.size > LARGE) inLargeViews.set(view, found);
+  if (view.size > FEW_KEYS || length > LONG) inLargeViews.set(view, found);
   return found;
 }

@@ -29,7 +29,9 @@ function repeatedPlaces(workloads: readonly Workload[]): Set<Place | undefined> 
 }
 
 export class SourceIndex {
-  private readonly byName = new Map<string, Map<string, Definitions>>();
+  /** By kind and name. Most names have one source, which needs no list. */
+  private readonly byName = new Map<SourceKind, Map<string, Source | Source[]>>();
+  private readonly definitions = new Map<readonly Source[], Map<string, Definitions>>();
   private readonly names = new Map<SourceKind, string[]>();
   private readonly matches = new Map<string, readonly string[] | undefined>();
 
@@ -40,12 +42,11 @@ export class SourceIndex {
     this.copies = new Copies(sources, (wanted, from) => this.findWritten(wanted, from).sources);
     const repeated = once(() => repeatedPlaces(workloads));
     this.isRepeated = (place) => repeated().has(place);
-    for (const [key, named] of groupBy(sources, ({ id }) => `${id.kind}/${id.name}`)) {
-      const byNamespace = new Map<string, Definitions>();
-      const groups = named.length === 1 ? [named] : groupBy(named, ({ id }) => id.namespace).values();
-      for (const all of groups) byNamespace.set(all[0].id.namespace, new Definitions(all));
-      this.byName.set(key, byNamespace);
-      getOrAdd(this.names, named[0].id.kind, () => []).push(named[0].id.name);
+    for (const source of sources) {
+      const ofKind = getOrAdd(this.byName, source.id.kind, () => new Map<string, Source | Source[]>());
+      const known = ofKind.get(source.id.name);
+      if (Array.isArray(known)) known.push(source);
+      else ofKind.set(source.id.name, known ? [known, source] : source);
     }
   }
 
@@ -57,14 +58,26 @@ export class SourceIndex {
   }
 
   private findWritten({ kind, namespace, name }: Wanted, from: Place | undefined): Resolution {
-    const byNamespace = this.byName.get(`${kind}/${name}`);
-    if (!byNamespace) return NOT_FOUND;
+    const named = this.byName.get(kind)?.get(name);
+    if (!named) return NOT_FOUND;
+    if (!Array.isArray(named)) {
+      const own = named.id.namespace;
+      return own === namespace || own === "" || namespace === "" ? { sources: [named] } : NOT_FOUND;
+    }
+    const byNamespace = getOrAdd(this.definitions, named, () => {
+      const groups = [...groupBy(named, ({ id }) => id.namespace)];
+      return new Map(groups.map(([key, all]) => [key, new Definitions(all)]));
+    });
     const own = byNamespace.get(namespace) ?? byNamespace.get("");
     if (own || namespace !== "") return own?.nearestTo(from, this.isRepeated) ?? NOT_FOUND;
     const [first, second] = byNamespace.values();
     return first && second
       ? { sources: [], tie: [first.all[0], second.all[0]] }
       : (first?.nearestTo(from, this.isRepeated) ?? NOT_FOUND);
+  }
+
+  private namesOf(kind: SourceKind): string[] {
+    return getOrAdd(this.names, kind, () => [...(this.byName.get(kind)?.keys() ?? [])]);
   }
 
   /** The names that one entry of a Reloader list matches, in any namespace. Nothing is returned if it is invalid. */
@@ -75,17 +88,17 @@ export class SourceIndex {
       const matches = goRegex(`^${pattern}$`);
       // Comparing the literal start first spares most names the regex.
       const start = pattern.includes("|") ? "" : (/^[\w-]*(?![*?{])/.exec(pattern)?.[0] ?? "");
-      return matches && (this.names.get(kind) ?? []).filter((name) => name.startsWith(start) && matches(name));
+      return matches && this.namesOf(kind).filter((name) => name.startsWith(start) && matches(name));
     });
   }
 
   /** What the author may have meant: the name in another namespace or of another kind, or a similar name. */
   nearMiss({ kind, name }: Wanted): string | undefined {
-    const sameName = uniqueBy([kind, ...this.names.keys()], String)
-      .map((other) => this.byName.get(`${other}/${name}`)?.values().next().value?.all[0])
+    const sameName = uniqueBy([kind, ...this.byName.keys()], String)
+      .map((other) => [this.byName.get(other)?.get(name)].flat()[0])
       .find((source) => source !== undefined);
     if (sameName) return fullName(sameName.id);
-    const similar = nearMiss(name, this.names.get(kind) ?? []);
+    const similar = nearMiss(name, this.namesOf(kind));
     return similar && shortName({ kind, name: similar });
   }
 }

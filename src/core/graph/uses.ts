@@ -111,7 +111,7 @@ function joinSources(
     const own = (sources.length > 0 ? sources : [undefined]).map((source) => useOf(source, pod, reading, context));
     if (sources.length > 0 && own.every(({ state }) => state === "seen"))
       missingKeys(references, sources).forEach(context.warn);
-    uses.push(...own);
+    for (const use of own) uses.push(use);
   }
   return uses;
 }

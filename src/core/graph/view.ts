@@ -1,11 +1,14 @@
 import { getOrAdd } from "../collections.js";
 import { matchesGlob } from "../glob.js";
 import { shortName, type SourceName } from "../names.js";
-import { isEnv, type Keys, type Reference } from "../objects/references.js";
+import { isEnv, type Reference } from "../objects/references.js";
 import type { Content, Source, Stored } from "../objects/source.js";
 
 /** The keys of one source that one workload's pods can see. */
 export type View = ReadonlyMap<string, Stored>;
+
+/** A view this small is cheaper to go through again than to remember. */
+export const FEW_KEYS = 8;
 
 export const NO_VIEW: View = new Map();
 
@@ -18,19 +21,31 @@ export interface Selection {
 }
 
 export function selectionOf(references: readonly Reference[], reloadsFiles: boolean): Selection {
-  const seen = (reference: Reference): Keys => (reloadsFiles ? reference.frozen : reference.visible);
-  const whole = references.filter((reference) => seen(reference) === null);
-  return {
-    everything: whole.some((reference) => !isEnv(reference)),
-    allText: whole.length > 0,
-    keys: references.flatMap((reference) =>
-      (seen(reference) ?? []).map((key) => ({ key, textOnly: isEnv(reference) })),
-    ),
-  };
+  let everything = false;
+  let allText = false;
+  const keys: Selection["keys"][number][] = [];
+  for (const reference of references) {
+    const seen = reloadsFiles ? reference.frozen : reference.visible;
+    const textOnly = isEnv(reference);
+    if (seen) for (const key of seen) keys.push({ key, textOnly });
+    everything ||= !seen && !textOnly;
+    allText ||= !seen;
+  }
+  return { everything, allText, keys };
 }
 
 export function selectsNothing({ allText, keys }: Selection): boolean {
   return !allText && keys.length === 0;
+}
+
+/** The common cases, in which the view is the source's own map. */
+function seesAll(content: Content, { everything, allText, keys }: Selection): boolean {
+  if (everything) return true;
+  if (content.keys.size > FEW_KEYS) return false;
+  for (const [name, { binary }] of content.keys) {
+    if (binary || !(allText || keys.some(({ key }) => key === name))) return false;
+  }
+  return true;
 }
 
 // Workloads that see the same keys share one view, so a source that many read is hashed once.
@@ -38,6 +53,7 @@ const sharedViews = new WeakMap<Content, Map<string, View>>();
 
 export function viewOf(content: Content, selection: Selection, ignoreKeys: readonly string[]): View {
   if (content.indivisible) return content.keys;
+  if (ignoreKeys.length === 0 && seesAll(content, selection)) return content.keys;
   const counts = (key: string): boolean => !ignoreKeys.some((pattern) => matchesGlob(pattern, key));
   const named = selection.keys.flatMap(({ key, textOnly }) => {
     const value = content.keys.get(key);

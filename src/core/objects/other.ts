@@ -1,5 +1,4 @@
 // Objects that are neither a source nor a workload of this run. Each is parsed only if a report asks about it.
-import { once } from "../collections.js";
 import { unlessFailure } from "../diagnostic.js";
 import { peek, type Peek } from "../documents/peek.js";
 import { type Document, textOf } from "../documents/split.js";
@@ -20,10 +19,10 @@ export interface OtherObject {
   /** The namespace that it gets if it states none. */
   readonly defaultNamespace: string;
   /** A cheap test before a parse. It is true for every item of a List. */
-  readonly mayHold: (pattern: RegExp) => boolean;
+  mayHold(pattern: RegExp): boolean;
   /** At least the metadata. Like `manifest`, it gives nothing if the document does not parse. */
-  readonly head: () => Manifest | undefined;
-  readonly manifest: () => Manifest | undefined;
+  head(): Manifest | undefined;
+  manifest(): Manifest | undefined;
 }
 
 interface Context {
@@ -40,28 +39,41 @@ export function headOf(document: Document, seen: Peek): Manifest | undefined {
   return metadata && { apiVersion, kind, value: { metadata }, placeOf };
 }
 
-export function unparsedObject(
-  document: Document,
-  { apiVersion, kind }: Peek,
-  { kinds, namespace }: Context,
-): OtherObject {
-  const manifest = once(() => unlessFailure(() => manifestsOf(document).map(detached)[0]));
-  const head = once(() => {
-    const seen = peek(document);
-    return (seen && headOf(document, seen)) ?? manifest();
-  });
-  const mayHold = (pattern: RegExp): boolean => pattern.test(textOf(document));
-  const group = groupOf(apiVersion);
-  return {
-    group,
-    kind,
-    row: kinds.find(group, kind),
-    input: document.input,
-    defaultNamespace: namespace,
-    mayHold,
-    head,
-    manifest,
-  };
+/** A class, as a stream may hold tens of thousands, and closures would cost each far more. */
+export class UnparsedObject implements OtherObject {
+  readonly group: string;
+  readonly kind: string;
+  readonly row: Kind | undefined;
+  readonly input: Input;
+  readonly defaultNamespace: string;
+  private knownHead: Manifest | undefined;
+  private parsed: readonly Manifest[] | undefined;
+
+  constructor(
+    private readonly document: Document,
+    { apiVersion, kind }: Peek,
+    { kinds, namespace }: Context,
+  ) {
+    this.group = groupOf(apiVersion);
+    this.kind = kind;
+    this.row = kinds.find(this.group, kind);
+    this.input = document.input;
+    this.defaultNamespace = namespace;
+  }
+
+  mayHold(pattern: RegExp): boolean {
+    return pattern.test(textOf(this.document));
+  }
+
+  head(): Manifest | undefined {
+    const seen = this.knownHead ? undefined : peek(this.document);
+    return (this.knownHead ??= (seen && headOf(this.document, seen)) ?? this.manifest());
+  }
+
+  manifest(): Manifest | undefined {
+    this.parsed ??= unlessFailure(() => manifestsOf(this.document).map(detached)) ?? [];
+    return this.parsed[0];
+  }
 }
 
 export function parsedObject(parsed: Manifest, input: Input, { kinds, namespace }: Context): OtherObject {
@@ -83,8 +95,9 @@ export function parsedObject(parsed: Manifest, input: Input, { kinds, namespace 
 }
 
 /** Never fails, as the types of these objects' fields are not ours to judge. */
-export function otherId({ kind, head, defaultNamespace }: OtherObject): ObjectId {
-  const field = (name: string): string | undefined => textAt(head()?.value, "metadata", name);
+export function otherId(object: OtherObject): ObjectId {
+  const { kind, defaultNamespace } = object;
+  const field = (name: string): string | undefined => textAt(object.head()?.value, "metadata", name);
   return {
     kind,
     namespace: field("namespace") || defaultNamespace,

@@ -6,8 +6,8 @@ import { findProducer, PRODUCERS } from "../kinds/producers.js";
 import type { Kind, KindTable } from "../kinds/workloads.js";
 import { type Fields, isFields } from "../value.js";
 import { detached, manifestsOf } from "./from-document.js";
-import { groupOf, type Manifest } from "./manifest.js";
-import { headOf, type OtherObject, parsedObject, unparsedObject } from "./other.js";
+import { groupOf, liveManifest, type Manifest } from "./manifest.js";
+import { headOf, type OtherObject, parsedObject, UnparsedObject } from "./other.js";
 import { readProducts } from "./products.js";
 import { isPlainKind, readSource, type Source } from "./source.js";
 import { readWorkload, type Workload } from "./workload.js";
@@ -111,15 +111,14 @@ function addUnparsed({ sources, others }: Objects, document: Document, seen: Pee
   const [group, kind] = [groupOf(seen.apiVersion), seen.kind];
   if (isPlainKind(group, kind)) {
     const head = headOf(document, seen);
-    const whole = head && ((): Manifest => manifestsOf(document)[0] ?? head);
-    if (whole) sources.push(readSource(kind, head, whole, reading.namespace, document));
-    return whole !== undefined;
+    if (head) sources.push(readSource(kind, head, parsing(document), reading.namespace, document));
+    return head !== undefined;
   }
   if (findProducer(group, kind)) return false;
   const row = reading.kinds.find(group, kind);
   if (document.input.sourcesOnly) return true;
   if (row && (reading.everyKind || isWanted(row, reading))) return false;
-  const other = unparsedObject(document, seen, reading);
+  const other = new UnparsedObject(document, seen, reading);
   if (row && !row.never && reading.isTurnedOn?.(other)) return false;
   others.push(other);
   return true;
@@ -156,6 +155,11 @@ function offWorkload(manifest: Manifest, row: Kind, other: OtherObject, reading:
   const read = (): Workload => readWorkload(manifest, row, reading.namespace);
   if (!row.never && reading.isTurnedOn?.(other)) return read();
   return reading.everyKind ? unlessFailure(read) : undefined;
+}
+
+/** Made apart, so that it holds on to the document alone. */
+function parsing(document: Document): () => Manifest {
+  return () => manifestsOf(document)[0] ?? liveManifest({});
 }
 
 function constant<T>(value: T): () => T {

@@ -11,6 +11,8 @@ import { type Annotations, type Manifest, readAnnotations, readFields, readId, r
 
 export interface Stored {
   readonly bytes: Buffer;
+  /** The bytes as text, if they were written so. It is cheaper to search. */
+  readonly text?: string | undefined;
   /** The bytes' SHA-256 in hex. */
   readonly digest: string;
   /** From a ConfigMap's `binaryData`, which environment variables do not see. */
@@ -66,6 +68,28 @@ export function stored(bytes: Buffer, binary = false, isNull = false): Stored {
   return { bytes, digest: hash("sha256", bytes), binary, isNull };
 }
 
+/** A stamp needs only the digest, so the bytes of plain text are made on first use. */
+class StoredValue implements Stored {
+  readonly digest: string;
+  readonly text: string | undefined;
+  readonly isNull: boolean;
+
+  constructor(
+    private value: Buffer | string | undefined,
+    readonly binary: boolean,
+    readonly isSecret: boolean,
+    readonly isPlaceholder: boolean,
+  ) {
+    this.digest = hash("sha256", value ?? "");
+    this.text = typeof value === "string" ? value : undefined;
+    this.isNull = value === undefined;
+  }
+
+  get bytes(): Buffer {
+    return typeof this.value === "object" ? this.value : (this.value = Buffer.from(this.value ?? ""));
+  }
+}
+
 /** Later fields win. */
 const DATA_FIELDS = {
   ConfigMap: [
@@ -94,13 +118,14 @@ export function readSource(
 ): Source {
   const { namespace, name } = readId(head, defaultNamespace);
   const place = head.placeOf([]);
+  let content: Content | undefined;
   const source = {
     id: { kind, namespace, name },
     prefix: kind === "Secret" ? "secret" : "configmap",
     place,
     annotations: readAnnotations(head, ["metadata", "annotations"]),
     labels: valueAt(head.value, ["metadata", "labels"]),
-    content: once(() => ({ keys: storedKeys(kind, whole()) })),
+    content: () => (content ??= { keys: storedKeys(kind, whole()) }),
     manifest: whole,
     document,
   };
@@ -132,8 +157,9 @@ function storedKeys(kind: PlainKind, manifest: Manifest): Map<string, Stored> {
     for (const key of Object.keys(fields)) {
       const written = fields[key];
       const text = typeof written === "string" ? written : readText(manifest, [field, key]);
-      const decoded = base64 ? decodeBase64(text ?? "") : Buffer.from(text ?? "");
-      if (!decoded && !PLACEHOLDER.test(text ?? "")) {
+      const decoded = base64 && text ? decodeBase64(text) : text;
+      const isPlaceholder = decoded === undefined && text !== undefined;
+      if (isPlaceholder && !PLACEHOLDER.test(text)) {
         throw new Failure("bad-base64", {
           message: `${field}.${key} is not valid base64`,
           hint: `use the standard alphabet with padding and no spaces, or put plain text under ${binary ? "data" : "stringData"}`,
@@ -144,9 +170,7 @@ function storedKeys(kind: PlainKind, manifest: Manifest): Map<string, Stored> {
         const place = manifest.placeOf([field, key]);
         throw new Failure("bad-value", { message: `${key} is in both data and binaryData`, hint: "remove one", place });
       }
-      const bytes = decoded ?? Buffer.from(text ?? "");
-      const digest = hash("sha256", bytes);
-      keys.set(key, { bytes, digest, binary, isNull: text === undefined, isSecret, isPlaceholder: !decoded });
+      keys.set(key, new StoredValue(decoded ?? text, binary, isSecret, isPlaceholder));
     }
   }
   return keys;

@@ -1,6 +1,6 @@
 import { createHmac, hash } from "node:crypto";
 import { byBytes } from "../collections.js";
-import type { View } from "../graph/view.js";
+import { FEW_KEYS, type View } from "../graph/view.js";
 
 export const KEYED = "v1k-";
 
@@ -9,14 +9,13 @@ const known = new WeakMap<View, { readonly secretKey: unknown; readonly stamp: s
 /** A stored format: a different result for the same view restarts every user's pods. */
 export function stampOf(view: View, secretKey?: Uint8Array | string): string | undefined {
   if (view.size === 0) return undefined;
-  const before = known.get(view);
+  const isShared = view.size > FEW_KEYS;
+  const before = isShared ? known.get(view) : undefined;
   if (before && before.secretKey === secretKey) return before.stamp;
-  const listing = [...view]
-    .sort(([a], [b]) => byBytes(a, b))
-    .map(([key, { digest }]) => `${digest}  ${key}\n`)
-    .join("");
+  let listing = "";
+  for (const key of [...view.keys()].sort(byBytes)) listing += `${view.get(key)?.digest}  ${key}\n`;
   const digest = secretKey ? createHmac("sha256", secretKey).update(listing).digest("hex") : hash("sha256", listing);
   const stamp = (secretKey ? KEYED : "v1-") + digest.slice(0, 32);
-  known.set(view, { secretKey, stamp });
+  if (isShared) known.set(view, { secretKey, stamp });
   return stamp;
 }

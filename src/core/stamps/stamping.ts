@@ -58,8 +58,9 @@ export function stampedValue({ node, changes }: Pick<Stamping, "node" | "changes
 export function unwantedHold(node: GraphNode): Hold | undefined {
   if (wantsCanary(node)) return undefined;
   if (node.runner !== node.workload || node.leftOut) return holdOf(node.runner);
-  const stamps = node.uses.filter(({ view }) => view.size > 0).map(keyOf);
-  return holdOf({ ...node.workload, value: stampedValue({ node, changes: holdChanges(node) }) }, stamps);
+  const changes = holdChanges(node);
+  const workload = changes.length > 0 ? { ...node.workload, value: stampedValue({ node, changes }) } : node.workload;
+  return holdOf(workload, node.uses.filter(({ view }) => view.size > 0).map(keyOf));
 }
 
 export function stampingOf(node: GraphNode, settings: Settings): Stamping {
@@ -97,19 +98,19 @@ export function stampingOf(node: GraphNode, settings: Settings): Stamping {
 
 function wantedStamps(pod: PodTemplate, uses: readonly Use[], { secretKey }: Settings): Map<string, string> {
   const wanted = new Map<string, string>();
-  const kept = uses.filter(({ state }) => state === "unknown").flatMap(({ name }) => possibleKeys(name));
-  const present = stampsOn(pod.annotations);
-  for (const key of kept) {
-    const stamp = present.get(key);
-    if (stamp !== undefined) wanted.set(key, stamp);
+  for (const { state, name } of uses) {
+    for (const key of state === "unknown" ? possibleKeys(name) : []) {
+      const stamp = pod.annotations[key];
+      if (stamp !== undefined) wanted.set(key, stamp);
+    }
   }
   // A base that an overlay changes is stamped after the build. Stamps that it already has are still kept true.
   const isBase = uses.some(({ pending }) => pending?.how === "patched");
   for (const [key, view] of viewsByKey(uses)) {
     const isSecret = holdsSecret(key, view);
     const stamp = stampOf(view, isSecret ? secretKey : undefined);
-    if (stamp === undefined || (isBase && !present.has(key))) continue;
-    if (isSecret && !secretKey && present.get(key)?.startsWith(KEYED)) throw keyRequired(key, uses);
+    if (stamp === undefined || (isBase && pod.annotations[key] === undefined)) continue;
+    if (isSecret && !secretKey && pod.annotations[key]?.startsWith(KEYED)) throw keyRequired(key, uses);
     wanted.set(key, stamp);
   }
   return wanted;
@@ -117,17 +118,16 @@ function wantedStamps(pod: PodTemplate, uses: readonly Use[], { secretKey }: Set
 
 /** Uses share a key when two producers of one kind fill a Secret, or a producer makes two things of one name. */
 function viewsByKey(uses: readonly Use[]): Map<string, View> {
-  const seen = uses.filter(({ state }) => state === "seen");
   const origin = ({ id, source }: Use): string => `${id.kind} ${source?.producer?.name ?? ""}`;
-  return new Map(
-    [...groupBy(seen, keyOf)].map(([key, sharing]) => {
-      if (sharing.length === 1) return [key, sharing[0].view];
-      const entries = sharing.flatMap((use) =>
-        [...use.view].map(([name, value]) => [`${origin(use)} ${name}`, value] as const),
-      );
-      return [key, new Map(entries)];
-    }),
+  const joined = (sharing: readonly Use[]): View =>
+    new Map(sharing.flatMap((use) => [...use.view].map(([name, value]) => [`${origin(use)} ${name}`, value])));
+  const views = new Map<string, View>();
+  const byKey = groupBy(
+    uses.filter(({ state }) => state === "seen"),
+    keyOf,
   );
+  byKey.forEach((sharing, key) => views.set(key, sharing.length === 1 ? sharing[0].view : joined(sharing)));
+  return views;
 }
 
 function keyRequired(key: string, uses: readonly Use[]): Failure {
