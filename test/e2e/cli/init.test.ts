@@ -1,8 +1,7 @@
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { CHART_FLAGS, gitOpsRepository } from "../../support/gitops-fixture.js";
-import { commit, git, ok, read, report, repository, rollstamp, ROOT, run, shell } from "../../support/run.js";
+import { commit, edit, git, ok, read, report, repository, rollstamp, ROOT, run, shell } from "../../support/run.js";
 
 const SHOP = read(ROOT, "examples/shop.yaml");
 
@@ -63,12 +62,12 @@ test.each([
   const patterns = read(cwd, ".sourceignore");
   expect(patterns).toMatch(ignores);
 
-  // flux build reads no .sourceignore at the root by itself, so it gets the same patterns by flag.
-  const list = patterns.split("\n").filter((line) => /^[^#]/.test(line));
   const args = ["build", "kustomization", "flux-system", "--dry-run", "--path=.", "--kustomization-file=flux.yaml"];
-  expect(await ok(run("flux", [...args, `--ignore-paths=${list.join()}`], { cwd }))).toContain("name: worker");
+  expect(await ok(run("flux", args, { cwd }))).toContain("name: worker");
   expect(await report(["init"], { cwd })).toMatchObject({ files: [], examined: { workloads: 2 }, unexamined: [] });
-  expect(read(join(cwd, ".sourceignore"))).toBe(patterns);
+  expect(read(cwd, ".sourceignore")).toBe(patterns);
+  edit(cwd, ".sourceignore", "/.rollstamp.yaml", "");
+  expect(await run("flux", args, { cwd })).toMatchObject({ status: 1, stderr: expect.stringContaining(".rollstamp") });
 });
 
 test("where Argo CD applies the root, the config tells it to skip that file", async () => {
