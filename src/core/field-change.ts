@@ -26,12 +26,11 @@ export function withChanges(value: Value | undefined, changes: readonly FieldCha
       return within ? (withChanges(item, within, depth + 1) ?? null) : item;
     });
   }
-  const old = isFields(value) ? value : {};
-  const fields: Record<string, Value> = {};
-  for (const step of new Set([...Object.keys(old), ...byStep.keys()])) {
-    const within = byStep.get(step);
-    const changed = within ? withChanges(child(old, step), within, depth + 1) : old[step];
-    if (changed !== undefined) setField(fields, String(step), changed);
+  const fields: Record<string, Value> = isFields(value) ? { ...value } : {};
+  for (const [step, within] of byStep) {
+    const changed = withChanges(child(fields, step), within, depth + 1);
+    if (changed === undefined) Reflect.deleteProperty(fields, step);
+    else setField(fields, String(step), changed);
   }
   return isEmpty(fields) ? undefined : fields;
 }

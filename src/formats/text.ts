@@ -8,7 +8,6 @@ import { lines } from "./terminal.js";
 import { titleOf, titlesFor } from "./titles.js";
 
 export { planText } from "./plan-text.js";
-export { titleOf };
 
 export function checkText(report: CheckReport): string {
   const title = titlesFor(report.stale, { besidePlace: true });

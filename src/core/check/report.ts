@@ -6,8 +6,6 @@ import { fullName } from "../names.js";
 import type { StampedGraph } from "../pipeline.js";
 import { valueAt } from "../value.js";
 
-export { located };
-
 export interface StaleWorkload extends Located {
   /** `subject` is a source, such as `configmap/app`, or another thing that `stamp` writes. */
   readonly changes: readonly { readonly subject: string; readonly action: "add" | "update" | "remove" | "trim" }[];

@@ -23,7 +23,7 @@ export function enabledOf(object: OtherObject, { rules = [] }: Settings): boolea
     .enabled;
 }
 
-/** Only an annotation or a rule that names the kind counts, as `match: "*\/*"` is not about Services. */
+/** Only an annotation or a rule that names the kind counts, as a rule for every kind is not meant for Services. */
 export function asksForStamps(object: OtherObject, { rules = [] }: Settings): boolean {
   const named = rules.filter(({ match, enabled }) => enabled === false || !/^[^/]*[*?]/.test(match));
   return enabledOf(object, { rules: named }) === true;

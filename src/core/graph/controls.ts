@@ -26,16 +26,16 @@ interface Annotated {
   readonly annotations: Annotations;
 }
 
-type Holder = "workload" | "source" | "pod template";
+type Location = "workload" | "source" | "pod template";
 
-interface Known {
-  readonly on: readonly Holder[];
+interface KnownAnnotation {
+  readonly on: readonly Location[];
   readonly fits?: (value: string) => boolean;
   readonly form?: string;
 }
 
 const FLAG = { fits: (value: string) => value === "true" || value === "false", form: '"true" or "false"' };
-const KNOWN = new Map<string, Known>([
+const KNOWN = new Map<string, KnownAnnotation>([
   ["rollstamp/enabled", { on: ["workload", "source"], ...FLAG }],
   ["rollstamp/reloads-files", { on: ["workload"], ...FLAG }],
   ["rollstamp/canary", { on: ["workload"], ...FLAG }],
@@ -68,7 +68,7 @@ function flag(value: string | undefined): boolean | undefined {
   return value !== undefined && FLAG.fits(value) ? value === "true" : undefined;
 }
 
-/** Lists add up. A rule's true or false beats the annotation's, as rules are for charts that one cannot edit. */
+/** Lists add up. For true or false, a rule beats an annotation, as rules are for charts that one cannot edit. */
 export function controlsOf(
   objects: readonly Matchable[],
   annotations: Annotations,
@@ -98,8 +98,8 @@ export function controlsOf(
     );
 }
 
-/** Warns of annotations that look like ours and would do nothing. */
-export function annotationWarnings({ id, place, annotations }: Annotated, holder: Holder): Diagnostic[] {
+/** Warns of annotations that look like rollstamp's and would do nothing. */
+export function annotationWarnings({ id, place, annotations }: Annotated, location: Location): Diagnostic[] {
   if (isEmpty(annotations)) return [];
   return Object.entries(annotations).flatMap(([key, value]) => {
     if (!/^roll-?stamp[^/]*(\/|$)/i.test(key)) return [];
@@ -109,9 +109,9 @@ export function annotationWarnings({ id, place, annotations }: Annotated, holder
       const hint = didYouMean(key, KNOWN.keys()) ?? "remove it, or see docs/controls.md for the annotations";
       return warning("unknown-annotation", { message: `${subject} is not an annotation of rollstamp`, hint, place });
     }
-    if (!known.on.includes(holder)) {
+    if (!known.on.includes(location)) {
       const hint = `move it to the metadata of the ${known.on[0]}`;
-      return warning("bad-annotation", { message: `${subject} does nothing on a ${holder}`, hint, place });
+      return warning("bad-annotation", { message: `${subject} does nothing on a ${location}`, hint, place });
     }
     if (known.fits?.(value) ?? true) return [];
     return warning("bad-annotation", {

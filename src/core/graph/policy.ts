@@ -20,7 +20,7 @@ export interface Policy {
   /** The workload's annotations, laid over the runner's. */
   readonly annotations: Annotations;
   readonly controls: Controls;
-  /** Why it gets no stamps. A disabled workload also loses those it has; any other is left as it is. */
+  /** Why the workload gets no stamps. A disabled workload also loses its old stamps; any other is left as it is. */
   readonly leftOut?: { readonly reason: string; readonly cause: "scope" | "opt-in" | "disabled" | "fixed" };
 }
 

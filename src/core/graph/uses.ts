@@ -38,7 +38,7 @@ export interface Use extends Candidate {
   readonly view: View;
   /** Why the view is unknown or ignored. */
   readonly reason?: string | undefined;
-  /** For a use that gets no stamp: the user `chose` that, it is `needless`, or it is a `gap`. */
+  /** For a use that gets no stamp: that was `chosen` by the user, a stamp is `needless`, or it is a `gap` in the cover. */
   readonly unstamped?: Ignored["unstamped"] | undefined;
   readonly pending?: PendingChange | undefined;
   /** The keys of the view whose values are filled in later. */

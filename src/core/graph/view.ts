@@ -76,13 +76,13 @@ export function withTemplateSources(
   { madeFrom = [] }: Content,
   find: (name: SourceName) => Source | undefined,
 ): View {
-  const ingredients = madeFrom.flatMap((named) =>
+  const templates = madeFrom.flatMap((named) =>
     named.keys.flatMap((key) => {
       const value = find(named)?.content()?.keys.get(key);
       return value ? [[`${shortName(named)}/${key}`, value] as const] : [];
     }),
   );
-  return ingredients.length > 0 ? new Map([...view, ...ingredients]) : view;
+  return templates.length > 0 ? new Map([...view, ...templates]) : view;
 }
 
 /** The keys that were added, removed or changed. */

@@ -69,6 +69,9 @@ function templatesOf({ node: { workload }, settings }: Side, judge: GraphNode): 
       (key) => parseStampKey(key) ?? (key === WAVE_HASH || (dropsChecksums && isChecksum(key))),
     );
     const removals = ours.map((key) => ({ path: [...annotations, key], value: undefined }));
+    // Where an operator builds the pod, its whole spec stands for the template. Scaling restarts nothing.
+    if (!template && valueAt(workload.value, [...spec, "replicas"]) !== undefined)
+      removals.push({ path: [...spec, "replicas"], value: undefined });
     const object = removals.length > 0 ? withChanges(workload.value, removals) : workload.value;
     return [name, valueAt(object, template ?? spec)] as const;
   });

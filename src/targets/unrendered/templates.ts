@@ -6,6 +6,8 @@ import type { Input } from "../../core/input.js";
 
 const BLOCK_SCALAR = /^( *)(?:- +)*(?:[^\n#]*: +)?[|>][-+\d]{0,2} *\r?$/;
 const QUOTED = /"(?:[^"\\]|\\.)*"|'[^']*'/g;
+// Looking for the brace first is many times faster than trying each line start and colon.
+const MAY_BE_BARE = /\{[{%](?<=(?:^|: |- )[ \t]*..)/m;
 const BARE_ACTION = /(?:^\s*(?:- +)?|: +)\{[{%]/;
 
 function hasBareAction(text: string): boolean {
@@ -36,6 +38,6 @@ export function isTemplate(input: Input): boolean {
   if (hasBadSyntax(() => (documents = split(input)))) return hasBareAction(input.text);
   return documents.some((document) => {
     const text = textOf(document);
-    return /(?:^|: |- )[ \t]*\{[{%]/m.test(text) && hasBareAction(text) && hasBadSyntax(() => parse(document));
+    return MAY_BE_BARE.test(text) && hasBareAction(text) && hasBadSyntax(() => parse(document));
   });
 }
