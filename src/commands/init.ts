@@ -9,6 +9,8 @@ import { operatorKindsIn } from "../core/objects/operator-kinds.js";
 import { mergeSettings } from "../core/settings.js";
 import { shellWord } from "../core/shell-word.js";
 import { displayName } from "../system/files.js";
+import { commitOf } from "../system/git.js";
+import { isWithin } from "../system/tree.js";
 import { replaceFiles } from "../system/write.js";
 import { type Config, type ConfigTarget, findConfig } from "../targets/config.js";
 import { configTargets } from "../targets/from-config.js";
@@ -71,10 +73,10 @@ async function findTargets(options: CommandOptions): Promise<Found> {
 /** The settings that were given as flags, but for the secret key, which must not be committed. */
 function fromFlags({ settings, charts = {}, cwd, project }: CommandOptions): Config {
   const stated = Object.entries(settings).filter(([name, value]) => name !== "secretKey" && value !== undefined);
-  const folders = Object.entries(charts).map(([address, folder]): [string, string] => [
-    address,
-    displayName(resolve(cwd, folder), project.root),
-  ]);
+  const folders = Object.entries(charts).map(([address, folder]): [string, string] => {
+    const path = resolve(cwd, folder);
+    return [address, isWithin(path, project.root) ? displayName(path, project.root) : path];
+  });
   return { ...Object.fromEntries(stated), ...(folders.length > 0 && { charts: Object.fromEntries(folders) }) };
 }
 
@@ -83,7 +85,7 @@ function describeKind(kind: string): InitReport["kinds"][number] {
   return { kind, ...(effect && !effect.startsWith(ROLLS) && { effect }) };
 }
 
-function nextSteps(groups: readonly TargetGroup[], isInGit: boolean): InitReport["next"] {
+function nextSteps(groups: readonly TargetGroup[], hasCommit: boolean): InitReport["next"] {
   const targets = groups.flatMap((group) => group.targets);
   const atDeploy = targets.find((target) => !isDiscovered(target) && target.type !== "files" && !target.patch);
   const commits = targets.some((target) => isDiscovered(target) || target.type === "files" || target.patch);
@@ -94,7 +96,7 @@ function nextSteps(groups: readonly TargetGroup[], isInGit: boolean): InitReport
       command: `rollstamp stamp --target ${shellWord(atDeploy.name ?? "")}`,
       purpose: "print a chart or an overlay with stamps, for kubectl apply",
     },
-    isInGit && { command: "rollstamp plan --base HEAD", purpose: "see what your edits will restart" },
+    hasCommit && { command: "rollstamp plan --base HEAD", purpose: "see what your edits will restart" },
   ];
   return targets.length > 0 ? steps.flatMap((step) => step || []) : [];
 }
@@ -143,7 +145,7 @@ export async function init(given: CommandOptions, dryRun: boolean): Promise<Init
     kinds: kinds.map(describeKind),
     rotation: examined.flatMap(({ graph }) => rotationUsers(graph)),
     skipped: found.skipped,
-    next: nextSteps(found.groups, tree.kindOf(join(tree.root, ".git")) !== undefined),
+    next: nextSteps(found.groups, commitOf("HEAD", tree.root) !== undefined),
     ...report,
   };
 }

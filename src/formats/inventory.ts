@@ -96,7 +96,8 @@ export function initText(report: InitReport): string {
       `These workloads rely on Reloader or Wave for changes that no commit carries. ${rotationAdvice}`,
       rotation.map((user) => {
         const scope = user.cluster ?? user.target;
-        return `${fullName(user)}${scope ? ` (${scope})` : ""}: ${user.sources.map(shortName).join(", ")}`;
+        const sources = user.sources.map(shortName).join(", ") || "it was not rendered, so its sources are not known";
+        return `${fullName(user)}${scope ? ` (${scope})` : ""}: ${sources}`;
       }),
     ),
     ...section(

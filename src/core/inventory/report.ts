@@ -1,9 +1,9 @@
 // The reports of `targets` and `init`.
+import { uniqueBy } from "../collections.js";
 import { asksPeer } from "../coverage/asking.js";
 import type { Coverage } from "../coverage/report.js";
-import { type Located, located } from "../located.js";
+import { type Located, located, scopeOf } from "../located.js";
 import { idKey, idOf, type ObjectId } from "../names.js";
-import { uniqueBy } from "../collections.js";
 import type { InputGraph } from "../pipeline.js";
 
 export interface TargetEntry {
@@ -27,6 +27,7 @@ export interface TargetsReport extends Coverage {
 
 /** A workload that Wave or Reloader restarts for changes that no commit carries. */
 export interface RotationUser extends Located {
+  /** Empty for a deployer that was not rendered, and whose values name one of the two. */
   readonly sources: readonly ObjectId[];
 }
 
@@ -44,9 +45,20 @@ export interface InitReport extends TargetsReport {
   readonly next: readonly { readonly command: string; readonly purpose: string }[];
 }
 
+const PEER_ANNOTATION = /reloader\.stakater\.com\/|wave\.pusher\.com\//;
+
 /** A source counts if a controller renews it, or if the repository lacks it. Either way no stamp follows it. */
-export function rotationUsers({ nodes }: InputGraph): RotationUser[] {
-  return nodes.flatMap(({ workload, annotations, uses }) => {
+export function rotationUsers({ nodes, options }: InputGraph): RotationUser[] {
+  const unrendered = (options.unexamined ?? [])
+    .filter(({ value }) => PEER_ANNOTATION.test(JSON.stringify(value)))
+    .map((object) => ({
+      ...idOf(object.id),
+      file: object.position.file,
+      line: object.position.line,
+      ...scopeOf(object),
+      sources: [],
+    }));
+  const rendered = nodes.flatMap(({ workload, annotations, uses }) => {
     const rotating = uses.filter(
       ({ source, state, pod }) =>
         (source?.renews ?? !source) && state !== "ignored" && asksPeer(annotations, pod.annotations),
@@ -57,4 +69,5 @@ export function rotationUsers({ nodes }: InputGraph): RotationUser[] {
     );
     return sources.length > 0 ? { ...located(workload), sources } : [];
   });
+  return [...rendered, ...unrendered];
 }

@@ -30,6 +30,15 @@ test("a chart that cannot be rendered is left out with its reason, so that the c
   expect((await report(["targets"], { cwd })).targets).toMatchObject([{ target: "manifests", workloads: 2 }]);
 });
 
+test("init names a release that asks Reloader, also when its chart is not at hand", async () => {
+  const cwd = await gitOpsRepository("flux");
+  edit(cwd, "apps/base/web.yaml", "  values:\n", '$&    annotations: {reloader.stakater.com/auto: "true"}\n');
+  expect((await report(["init", "--offline"], { cwd })).rotation).toMatchObject([
+    { kind: "HelmRelease", name: "web", cluster: "clusters/prod" },
+    { kind: "HelmRelease", name: "web", cluster: "clusters/staging" },
+  ]);
+});
+
 test("targets needs no config, and lists what it could not render", async () => {
   const { targets, unexamined } = await report(["targets", "--offline"], { cwd: await gitOpsRepository("flux") });
   expect(targets).toContainEqual(
