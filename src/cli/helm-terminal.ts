@@ -17,7 +17,7 @@ export function isUnderHelm(): boolean {
   }
 }
 
-export function tellTerminalUnderHelm(text: string): void {
+export function writeToTerminalUnderHelm(text: string): void {
   try {
     if (isUnderHelm()) writeFileSync(process.platform === "win32" ? "\\\\.\\CON" : "/dev/tty", text, { flag: "r+" });
   } catch {

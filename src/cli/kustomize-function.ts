@@ -1,4 +1,4 @@
-// Kustomize's function protocol: a ResourceList in, a ResourceList out. It passes no flag that says so.
+// Kustomize's function protocol: a ResourceList in, a ResourceList out. No flag announces it, so the input does.
 import type { TargetGroup } from "../targets/load.js";
 import { stampTargetsMaybeLive, stampedStream, type StampOptions } from "../commands/stamp.js";
 import { type Diagnostic, Failure } from "../core/diagnostic.js";
@@ -66,8 +66,11 @@ function withResults(text: string, results: readonly Value[]): string {
   return splice(text, edits);
 }
 
-/** Nothing is returned if the input is no ResourceList. */
-export async function runAsFunction([target]: readonly TargetGroup[], job: StampOptions): Promise<Outcome | undefined> {
+/** Nothing is returned if the input is not a ResourceList. */
+export async function runAsFunction(
+  [target]: readonly TargetGroup[],
+  options: StampOptions,
+): Promise<Outcome | undefined> {
   const [input, secondInput] = target?.deployed ?? [];
   const [document, secondDocument] = input && !secondInput ? split(input) : [];
   if (!target || !document || secondDocument) return undefined;
@@ -75,9 +78,9 @@ export async function runAsFunction([target]: readonly TargetGroup[], job: Stamp
     const given = await settingsIn(document);
     if (!given) return undefined;
     const settings = mergeSettings(target.settings, given.settings);
-    const { output, diagnostics } = stampedStream(await stampTargetsMaybeLive([{ ...target, settings }], job));
+    const { output, diagnostics } = stampedStream(await stampTargetsMaybeLive([{ ...target, settings }], options));
     if (diagnostics.length === 0) return { output, diagnostics, status: 0 };
-    if (given.settings.strict ?? job.strict) return failed(diagnostics, 1);
+    if (given.settings.strict ?? options.strict) return failed(diagnostics, 1);
     return {
       output: withResults(output.toString(), [...given.results, ...diagnostics.map(resultOf)]),
       diagnostics,

@@ -44,16 +44,16 @@ function log(file: string | undefined, diagnostics: readonly Diagnostic[]): void
   }
 }
 
-async function tell(diagnostics: readonly Diagnostic[], notes: readonly string[] = []): Promise<void> {
+async function printMessages(diagnostics: readonly Diagnostic[], notes: readonly string[] = []): Promise<void> {
   if (diagnostics.length + notes.length === 0) return;
   const colour = isTerminal(STDERR) && !process.env.NO_COLOR && process.env.TERM !== "dumb";
   tryToWrite(STDERR, diagnosticsText(diagnostics, colour) + lines(notes));
   if (diagnostics.length > 0 && !isTerminal(STDERR))
-    (await import("./helm-terminal.js")).tellTerminalUnderHelm(diagnosticsText(diagnostics));
+    (await import("./helm-terminal.js")).writeToTerminalUnderHelm(diagnosticsText(diagnostics));
 }
 
 /** `stamp` is the default command, so a misspelt or misplaced one looks like a missing file. */
-function explained(error: unknown, [first = ""]: readonly string[]): Diagnostic {
+function withCommandHint(error: unknown, [first = ""]: readonly string[]): Diagnostic {
   const diagnostic = diagnosticOf(error);
   if (diagnostic.code !== "cannot-read") return diagnostic;
   if (Object.hasOwn(COMMANDS, diagnostic.file)) return { ...diagnostic, hint: "put the command before the flags" };
@@ -75,11 +75,11 @@ async function outcomeOf(args: readonly string[]): Promise<Outcome> {
       ? { ...outcome, notes: [], diagnostics: outcome.diagnosticsAreFatal ? outcome.diagnostics : [] }
       : outcome;
   } catch (error) {
-    const diagnostics = [explained(error, args)];
+    const diagnostics = [withCommandHint(error, args)];
     try {
       log(logFileIn(args), diagnostics);
     } catch {
-      // The first fault is the one to tell.
+      // The fault that ended the run is the one to report.
     }
     const isForMachines = ["json", "github", "gitlab", "sarif"].includes(flags.format ?? "");
     const shown = isForMachines
@@ -91,15 +91,15 @@ async function outcomeOf(args: readonly string[]): Promise<Outcome> {
 
 async function main(args: readonly string[]): Promise<number> {
   const { output, diagnostics, notes, status } = await outcomeOf(args);
-  await tell(diagnostics);
+  await printMessages(diagnostics);
   try {
     writeAll(STDOUT, output);
   } catch (error) {
     const message = `the output is incomplete: ${reasonOf(error)}`;
-    await tell([errorDiagnostic("cannot-write", { message, hint: "do not apply it" })]);
+    await printMessages([errorDiagnostic("cannot-write", { message, hint: "do not apply it" })]);
     return 2;
   }
-  await tell([], notes);
+  await printMessages([], notes);
   return status;
 }
 

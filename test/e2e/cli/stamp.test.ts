@@ -234,3 +234,10 @@ test("a Latin-1 byte is hashed as kubectl reads it, and written back as it was",
   expect(stampsIn(stdout).app).toEqual(stampOf((await kubectlReads(input))[0].data.a));
   expect(bytes.includes(Buffer.from("café", "latin1"))).toBe(true);
 });
+
+test("after check -k, the advised command prints a build that passes", async () => {
+  const cwd = folder({}, "examples/kustomize");
+  const { status, stderr } = await rollstamp(["check", "-k", "prod"], { cwd });
+  const [, command] = /: (rollstamp stamp.*)$/m.exec(stderr);
+  expect([status, (await shell(`${command} | rollstamp check`, { cwd })).status]).toEqual([1, 0]);
+});
