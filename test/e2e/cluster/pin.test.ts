@@ -151,21 +151,20 @@ describe.each([3, 4])("Helm %i", (major) => {
     await expectPodsAt(space, "three");
   });
 
-  test.runIf(major === 4)(
-    "rollout undo works too, and helm rollback creates again what prune has deleted",
-    async () => {
-      const { space, helm } = await release();
-      await space.kubectl(["rollout", "undo", "deployment/web"]);
-      await expectPodsAt(space, "two");
-      const { items } = await space.get("replicasets");
-      const first = items.find(({ metadata }) => metadata.annotations["deployment.kubernetes.io/revision"] === "1");
-      await space.delete(`replicasets/${first.metadata.name}`);
-      await ok(space.rollstamp(["prune", "--apply", "--min-age=0", "--settle=0"]));
-      expect(await versionsKept(space)).toEqual(["three", "two"]);
-      await ok(helm("helm rollback shop 1 --force-conflicts"));
-      await expectPodsAt(space, "one");
-    },
-  );
+  if (major === 3) return;
+
+  test("rollout undo works too, and helm rollback creates again what prune has deleted", async () => {
+    const { space, helm } = await release();
+    await space.kubectl(["rollout", "undo", "deployment/web"]);
+    await expectPodsAt(space, "two");
+    const { items } = await space.get("replicasets");
+    const first = items.find(({ metadata }) => metadata.annotations["deployment.kubernetes.io/revision"] === "1");
+    await space.delete(`replicasets/${first.metadata.name}`);
+    await ok(space.rollstamp(["prune", "--apply", "--min-age=0", "--settle=0"]));
+    expect(await versionsKept(space)).toEqual(["three", "two"]);
+    await ok(helm("helm rollback shop 1 --force-conflicts"));
+    await expectPodsAt(space, "one");
+  });
 });
 
 test("under a held and then a failed canary, a deleted old pod comes back with the old content", async () => {

@@ -97,6 +97,16 @@ test("no answer that it gets holds a Secret's data", async () => {
   expect(text).not.toMatch(new RegExp(`secret-one|${btoa("secret-one").slice(0, 12)}`));
 });
 
+test("it waits for --settle before it looks again and deletes", async () => {
+  const space = await withUnusedCopies();
+  const seen = [];
+  const { env } = await space.proxy(({ method }) => void seen.push({ method, at: performance.now() }));
+  expect((await space.report([...NOW, "--settle=1s"], { env })).unused).toHaveLength(2);
+  const last = seen.findLastIndex(({ method }) => method === "PATCH");
+  expect(seen[last + 1].method).toBe("GET");
+  expect(seen[last + 1].at - seen[last].at).toBeGreaterThan(990);
+});
+
 describe("during a deploy that goes back to an old copy", () => {
   /** Prunes, and runs each step just before prune's first request of that method. */
   async function pruneWith(space, steps) {

@@ -92,3 +92,11 @@ test.each([3, 4])("Helm %i: only Helm 4 keeps copies, and Helm 3 warns of a cana
   expect(policies).toEqual(Array(2).fill(major === 4 ? "keep" : undefined));
   expect(read(cwd, "log").includes("Helm 3 deletes the old copies")).toBe(major === 3);
 });
+
+test("the Argo CD plugin pins when the Application sets PIN", async () => {
+  const cwd = folder({ "all.yaml": version("one") });
+  const render = async (env) => objectsIn(await ok(rollstamp(["argocd-plugin"], { cwd, env })));
+  const all = await render({ ARGOCD_ENV_PIN: "true" });
+  expect(withoutDigits(all)).toEqual(await render({}));
+  expect(seenBy(all.filter((each) => isCopy(each) || each.spec))).toEqual(seenAt("one"));
+});

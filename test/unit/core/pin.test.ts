@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import { kindTable } from "../../../src/core/kinds/workloads.js";
 import { readGraph } from "../../../src/core/pipeline.js";
 import { planReport } from "../../../src/core/plan/report.js";
+import { graphText } from "../../../src/formats/text.js";
 import { check, graph, stamp } from "../../../src/index.js";
 import * as make from "../../support/manifests.js";
 import { isCopy, version, versionObjects } from "../../support/pin.js";
@@ -354,6 +355,12 @@ test("a route that cannot add objects refuses --pin, and warns of a workload tha
   expect(read(cwd, "m.yaml")).toBe(input);
   expect((await rollstamp(["stamp", "--write", "m.yaml"], { cwd })).stderr).toContain("cannot-pin");
   expect(objectsIn(read(cwd, "m.yaml")).filter(isCopy)).toEqual([]);
+});
+
+test("graph shows each copy, and why a source has none", () => {
+  const app = reader({ envFrom: [...envFrom("c").envFrom, ...envFromSecret("s").envFrom] });
+  const text = graphText(graph(stream(settings, secret("s", {}), app), { pin: true }));
+  expect(text).toMatch(/configmap\/c.*pinned as c-[\da-f]{10}\n.*secret\/s.*not pinned: it is empty/);
 });
 
 test("the Role of prune may list every built-in kind", () => {
