@@ -4,17 +4,21 @@ import { isUtf8 } from "node:buffer";
 export interface Decoded {
   readonly text: string;
   readonly encode: (text: string) => Buffer;
+  /** The same for text in pieces, where that saves joining them. */
+  readonly encodePieces?: (pieces: readonly string[]) => Buffer;
 }
 
 const REPLACEMENT = "\ufffd";
 
-function utf8(text: string): Buffer {
-  if (text.length < 2 ** 20) return Buffer.from(text);
+function utf8Pieces(pieces: readonly string[]): Buffer {
   // Measuring large text first takes as long as writing it, and room that stays unused costs no memory.
-  const room = Buffer.allocUnsafe(text.length * 3);
-  return room.subarray(0, room.write(text));
+  const room = Buffer.allocUnsafe(pieces.reduce((length, piece) => length + piece.length, 0) * 3);
+  let filled = 0;
+  for (const piece of pieces) filled += room.write(piece, filled);
+  return room.subarray(0, filled);
 }
 
+const utf8 = (text: string): Buffer => (text.length < 2 ** 20 ? Buffer.from(text) : utf8Pieces([text]));
 const utf16le = (text: string): Buffer => Buffer.from(text, "utf16le");
 const utf16be = (text: string): Buffer => utf16le(text).swap16();
 
@@ -23,7 +27,7 @@ export function decode(bytes: Buffer): Decoded {
   if (mark === 0xfffe) return { text: bytes.toString("utf16le"), encode: utf16le };
   if (mark === 0xfeff) return { text: Buffer.from(bytes).swap16().toString("utf16le"), encode: utf16be };
   const text = bytes.toString();
-  return { text, encode: isUtf8(bytes) ? utf8 : restoring(bytes, text) };
+  return isUtf8(bytes) ? { text, encode: utf8, encodePieces: utf8Pieces } : { text, encode: restoring(bytes, text) };
 }
 
 /** kubectl reads bytes that are not UTF-8, as in a Latin-1 comment, as U+FFFD. So do we, and write them back as found. */
