@@ -23,6 +23,7 @@ export async function graph(options: CommandOptions, source: string | undefined)
     workloads: reports.flatMap(({ workloads }) => workloads),
     leftOut: reports.flatMap(({ leftOut }) => leftOut),
     unused: reports.flatMap(({ unused }) => unused),
+    ...(source !== undefined && { usedByOthers: reports.flatMap(({ usedByOthers = [] }) => usedByOthers) }),
     ...coverage,
     diagnostics: [...coverage.diagnostics, ...matchesNothing(graphs, { partial: isPartial(options) })],
   };

@@ -24,13 +24,16 @@ export interface Base {
 function existed(then: Target, today: Target): boolean {
   const has = ({ tree, root }: Target, path: string): boolean => tree.kindOf(resolve(root, path)) !== undefined;
   const isKept = (path: unknown): boolean => typeof path !== "string" || !has(today, path) || has(then, path);
-  if (then.type === "helm") return [then.chart, ...(then.values ?? [])].every(isKept);
-  if (then.type === "command") return then.command.every(isKept);
-  return (
-    then.type === "files" ||
-    !has(today, then.folder) ||
-    kustomizationIn(then.tree, resolve(then.root, then.folder)) !== undefined
-  );
+  switch (then.type) {
+    case "files":
+      return true;
+    case "kustomize":
+      return !has(today, then.folder) || kustomizationIn(then.tree, resolve(then.root, then.folder)) !== undefined;
+    case "helm":
+      return [then.chart, ...(then.values ?? [])].every(isKept);
+    case "command":
+      return then.command.every(isKept);
+  }
 }
 
 /** The same targets in another tree, by that tree's own config where it has one. `moved` leads from a path to its twin. */

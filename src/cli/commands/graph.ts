@@ -1,4 +1,5 @@
 import { graph as graphTargets } from "../../commands/graph.js";
+import { fullName } from "../../core/names.js";
 import { mermaid } from "../../formats/mermaid.js";
 import { graphText, readersText, unusedText } from "../../formats/text.js";
 import type { Command } from "../command.js";
@@ -23,8 +24,15 @@ export const graph: Command<GraphFlags> = {
     const whole = await graphTargets(options, source);
     const report = unused ? { ...whole, workloads: [], leftOut: [] } : whole;
     const print = format === "mermaid" ? mermaid : unused ? unusedText : source ? readersText : graphText;
-    const isEmpty = report.workloads.length + report.leftOut.length + report.unused.length === 0;
-    const notes = source && !unused && isEmpty ? [`${source} is not in the input, and nothing references it`] : [];
+    const { workloads, leftOut, usedByOthers = [] } = report;
+    const isEmpty = workloads.length + leftOut.length + report.unused.length + usedByOthers.length === 0;
+    const notes = [
+      ...(source && !unused && isEmpty ? [`${source} is not in the input, and no workload references it`] : []),
+      ...usedByOthers.map(
+        (each) =>
+          `${each.file}:${each.line}: ${fullName(each)} is in use: no pod reads it, but another object refers to it`,
+      ),
+    ];
     return present({ report, notes, text: () => print(report) }, format);
   },
 };

@@ -3,7 +3,8 @@ import { type Coverage, coverageOf } from "../coverage/report.js";
 import type { GraphNode } from "../graph/graph.js";
 import type { Use } from "../graph/uses.js";
 import { type Located, located } from "../located.js";
-import { idOf, matchesPattern, type ObjectId } from "../names.js";
+import { idKey, idOf, matchesPattern, type ObjectId } from "../names.js";
+import type { Source } from "../objects/source.js";
 import { type PinReport, pinReport } from "../pin/reports.js";
 import type { InputGraph } from "../pipeline.js";
 import { unusedSources } from "./unused.js";
@@ -34,6 +35,8 @@ export interface GraphReport extends Coverage {
   readonly leftOut: readonly GraphWorkload[];
   /** The sources that no workload or other object refers to. */
   readonly unused: readonly GraphObject[];
+  /** With a `source`: its matches that no pod reads, but that another object refers to, such as an Ingress. */
+  readonly usedByOthers?: readonly GraphObject[];
 }
 
 function keysOf({ selection, state, source, view }: Use): string[] | null {
@@ -64,12 +67,14 @@ export function graphReport(graph: InputGraph, source?: string): GraphReport {
     uses: uses.filter(({ id }) => asked(id)).map(describeUse),
   });
   const all = graph.nodes.map(describe).filter(({ uses }) => source === undefined || uses.length > 0);
+  const unused = new Set(unusedSources(graph));
+  const read = new Set(source === undefined ? [] : graph.nodes.flatMap(({ uses }) => uses.map(({ id }) => idKey(id))));
+  const isUsedByOthers = (each: Source): boolean => asked(each.id) && !unused.has(each) && !read.has(idKey(each.id));
   return {
     workloads: all.filter(({ reason }) => !reason),
     leftOut: all.filter(({ reason }) => reason),
-    unused: unusedSources(graph)
-      .filter(({ id }) => asked(id))
-      .map(located),
+    unused: [...unused].filter(({ id }) => asked(id)).map(located),
+    ...(source !== undefined && { usedByOthers: graph.sources.filter(isUsedByOthers).map(located) }),
     ...coverageOf(graph),
   };
 }

@@ -5,7 +5,7 @@ import { unlessFailure } from "../../core/diagnostic.js";
 import { valuesOf } from "../../core/documents/parse.js";
 import { child, listAt, textAt, type Value } from "../../core/value.js";
 import { decode } from "../../system/encoding.js";
-import { type FileTree, filesUnder } from "../../system/tree.js";
+import { type FileTree, filesUnder, isWithin } from "../../system/tree.js";
 import type { RemoteChart } from "../target.js";
 import type { RenderContext, Scratch } from "./context.js";
 
@@ -76,6 +76,14 @@ export function treeHolding(tree: FileTree, path: string): FileTree {
   return tree.kindOf(path) ? tree : (tree.disk ?? tree);
 }
 
+/** Helm would fetch what these schemas refer to. A schema only checks values, so under --offline it is left out. */
+export function remoteSchemas(tree: FileTree, chart: string): string[] {
+  return chartFiles(tree, chart).files.filter(
+    (file) =>
+      basename(file) === "values.schema.json" && /"\$ref"\s*:\s*"https?:/.test(tree.read(file)?.toString() ?? ""),
+  );
+}
+
 export interface ChartCopy {
   readonly tree: FileTree;
   readonly scratch: Scratch;
@@ -89,6 +97,9 @@ export async function copyChart(copy: ChartCopy, above: readonly string[] = []):
   const { scratch, context, from, to } = copy;
   const tree = treeHolding(copy.tree, from);
   scratch.copyAll(tree, from, to);
+  for (const schema of context.offline ? remoteSchemas(tree, from) : []) {
+    if (isWithin(schema, from)) scratch.write(to + schema.slice(from.length), "{}");
+  }
   for (const dependency of above.includes(from) ? [] : missingDependencies(tree, from)) {
     if (!dependency.from) continue;
     const path = typeof dependency.from === "string" ? dependency.from : await context.fetchChart(dependency.from);

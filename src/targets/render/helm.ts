@@ -10,7 +10,7 @@ import { type FileTree, isWithin } from "../../system/tree.js";
 import type { Config } from "../config.js";
 import { type HelmTarget, isDiscovered, type RemoteChart } from "../target.js";
 import { inScratch, outputOf, type RenderContext, runsPlugins, type Scratch } from "./context.js";
-import { chartFiles, copyChart, missingDependencies, treeHolding } from "./helm-chart.js";
+import { chartFiles, copyChart, missingDependencies, remoteSchemas, treeHolding } from "./helm-chart.js";
 import { repositoryFiles } from "./repository-files.js";
 
 function valuesText(values: Fields): string {
@@ -82,8 +82,11 @@ async function prepareChart(
 ): Promise<string> {
   const tree = treeHolding(target.tree, chart);
   const { chartValuesFiles = [] } = target;
-  if (chartValuesFiles.length === 0 && isSameOnDisk(tree, chart) && missingDependencies(tree, chart).length === 0)
-    return chart;
+  const needsEdits =
+    chartValuesFiles.length > 0 ||
+    missingDependencies(tree, chart).length > 0 ||
+    (context.offline && remoteSchemas(tree, chart).length > 0);
+  if (!needsEdits && isSameOnDisk(tree, chart)) return chart;
   await copyChart({ tree, scratch, context, from: chart, to: chart });
   if (chartValuesFiles.length > 0)
     scratch.write(join(chart, "values.yaml"), valuesText(chartValues(tree, chart, chartValuesFiles)));
