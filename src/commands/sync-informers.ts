@@ -4,7 +4,7 @@ import { builtInPath } from "../cluster/read.js";
 import type { Wanted } from "../core/graph/resolve.js";
 import type { SourceKind } from "../core/names.js";
 import { isFound, liveId } from "../core/objects/live.js";
-import { type Member, memberOf } from "../core/sync/fleet.js";
+import { type Member, memberOf, packed } from "../core/sync/fleet.js";
 import { WATCHED_KINDS } from "../core/sync/scope.js";
 import type { Session } from "./sync-round.js";
 import { describeList, forbiddenList, listMembers, type WorkloadList } from "./sync.js";
@@ -30,7 +30,7 @@ async function workloadInformers(session: Session, list: WorkloadList, listener:
     what,
     metadataOnly: false,
     async list() {
-      const listing = await listMembers(session, list);
+      const listing = await listMembers(session, list, packed);
       if (listing === "forbidden") throw forbiddenList(cluster, what);
       const members = isFound(listing) ? listing.items : [];
       const keys = new Set(members.map(({ key }) => key));
@@ -42,7 +42,7 @@ async function workloadInformers(session: Session, list: WorkloadList, listener:
     onEvent(object, isDeleted) {
       const member = memberOf(row, object);
       if (isDeleted) listener.workloadDeleted(member);
-      else if (!fleet.isOutdated(member)) listener.workloadChanged(member);
+      else if (!fleet.isOutdated(member)) listener.workloadChanged(packed(member));
     },
   };
   return [informer];

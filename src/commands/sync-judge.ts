@@ -2,14 +2,23 @@
 import type { BatchReader } from "../cluster/batch-reader.js";
 import { uniqueBy } from "../core/collections.js";
 import { type Diagnostic, errorDiagnostic, warning } from "../core/diagnostic.js";
+import type { GraphNode } from "../core/graph/graph.js";
 import type { Wanted } from "../core/graph/resolve.js";
 import { fullName, idKey, parseSourceName } from "../core/names.js";
-import { isFound } from "../core/objects/live.js";
+import { type Answer, isFound } from "../core/objects/live.js";
 import { decide, type Decision, type ObservedSource } from "../core/sync/decide.js";
-import { observe } from "../core/sync/observe.js";
+import { observe, type TimedSource } from "../core/sync/observe.js";
 import { nextRecord, patchFor } from "../core/sync/patch.js";
 import { readRecord, SEEN, type SyncRecord } from "../core/sync/record.js";
-import { namedSource, namePatterns, nodeOf, type Served, sourcesToRead, stampedNames } from "../core/sync/scope.js";
+import {
+  namedSource,
+  namePatterns,
+  nodeOf,
+  requiredSources,
+  type Served,
+  sourcesToRead,
+  stampedNames,
+} from "../core/sync/scope.js";
 import { podStarts } from "../core/sync/times.js";
 import type { Settings } from "../core/settings.js";
 import type { Fields } from "../core/value.js";
@@ -62,6 +71,30 @@ async function candidates(
   );
 }
 
+/** The graph is built a second time only if more sources count than those that a pod needs to start. */
+async function joinLiveSources(
+  target: Served,
+  names: readonly Wanted[],
+  reader: BatchReader,
+  settings: Settings,
+): Promise<{ node: GraphNode; answers: ReadonlyMap<string, Answer<TimedSource>> }> {
+  const answers = new Map<string, Answer<TimedSource>>();
+  const sources = new Map(names.map((id) => [idKey(id), namedSource(id)]));
+  const read = async (id: Wanted): Promise<void> => {
+    const [key, answer] = [idKey(id), await reader.source(id)];
+    answers.set(key, answer);
+    // A source that may not be read keeps its place, so that its record is kept.
+    if (answer === "missing") sources.delete(key);
+    else sources.set(key, isFound(answer) ? answer.source : namedSource(id));
+  };
+  for (let wanted = requiredSources(target); ;) {
+    await Promise.all(wanted.map(read));
+    const node = nodeOf(target, [...sources.values()], settings);
+    wanted = sourcesToRead(node, target, settings).filter((id) => !answers.has(idKey(id)));
+    if (wanted.length === 0) return { node, answers };
+  }
+}
+
 export async function judge(target: Served, { settings, settle, reader, now, notice }: Judging): Promise<Judgement> {
   const { workload, runner } = target;
   const diagnostics: Diagnostic[] = [];
@@ -72,14 +105,8 @@ export async function judge(target: Served, { settings, settle, reader, now, not
   }
 
   const names = await candidates(target, record, reader, diagnostics);
-  const reads = sourcesToRead(nodeOf(target, names.map(namedSource), settings), target, settings);
-  const answers = new Map(await Promise.all(reads.map(async (id) => [idKey(id), await reader.source(id)] as const)));
-  // A source that may not be read keeps its place, so that its record is kept.
-  const sources = reads.flatMap((id) => {
-    const answer = answers.get(idKey(id));
-    return isFound(answer) ? answer.source : answer === "forbidden" ? namedSource(id) : [];
-  });
-  const node = nodeOf(target, sources, settings);
+  const { node, answers } = await joinLiveSources(target, names, reader, settings);
+  const reads = sourcesToRead(node, target, settings);
   const seen = observe({ target, node, record, settings, read: (id) => answers.get(idKey(id)) });
   diagnostics.push(...seen.diagnostics);
 

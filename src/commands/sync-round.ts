@@ -10,7 +10,14 @@ import { holdOf } from "../core/graph/policy.js";
 import { fullName, idKey } from "../core/names.js";
 import { isFound } from "../core/objects/live.js";
 import type { ObservedSource } from "../core/sync/decide.js";
-import { type Fleet, type Member, memberOf, withRecord, workloadOf } from "../core/sync/fleet.js";
+import {
+  type Fleet,
+  isUnreadableBystander,
+  type Member,
+  memberOf,
+  withRecord,
+  workloadOf,
+} from "../core/sync/fleet.js";
 import { restartEvent } from "../core/sync/patch.js";
 import { SEEN, SYNCED } from "../core/sync/record.js";
 import type { SyncResult } from "../core/sync/report.js";
@@ -19,11 +26,10 @@ import { textAt } from "../core/value.js";
 import { judge, type Judgement } from "./sync-judge.js";
 
 // Sources are held only while their batch is judged.
-const BATCH = 100;
+const BATCH = 200;
 const SMALL_BATCH = 8;
 const AT_ONCE = 16;
 const MOST_CONFLICTS = 10;
-const MAY_ASK = /rollstamp\/|reloader\.stakater\.com\/|wave\.pusher\.com\//;
 
 export interface Session {
   readonly cluster: Cluster;
@@ -116,8 +122,7 @@ class Round {
 
   private async judge(member: Member, reader: BatchReader): Promise<Judged> {
     const { cluster, fleet, scope, settle, unwritten, notice } = this.session;
-    // An object that cannot be read is worth an error only if it might be served.
-    if (!member.status && !scope.all && !MAY_ASK.test(member.json)) return { member };
+    if (!scope.all && isUnreadableBystander(member)) return { member };
     const workload = withRecord(workloadOf(member), unwritten?.get(member.key));
     const borrower = fleet.runnerOf(member);
     const target = served(workload, borrower.key === member.key ? workload : workloadOf(borrower), scope);

@@ -1,6 +1,7 @@
 // `sync --watch`. Watches only say when to look: each judgement reads its sources afresh, so none is kept.
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
 import { Outage, withCluster } from "../cluster/client.js";
 import { type Informer, runInformer } from "../cluster/informer.js";
 import { type Diagnostic, type Failure, warning } from "../core/diagnostic.js";
@@ -152,8 +153,19 @@ class Watcher {
   }
 }
 
+/** V8 would let its heap grow by tens of megabytes in the first burst of work, and keep them while the run idles. */
+function keepHeapSmall(): void {
+  try {
+    setFlagsFromString("--semi-space-growth-factor=1");
+    setFlagsFromString("--heap-growing-percent=20");
+  } catch {
+    // Another runtime has no such flags.
+  }
+}
+
 /** Returns once `options.stop` is aborted. */
 export function watch(settings: Settings, options: WatchOptions): Promise<void> {
+  keepHeapSmall();
   return withCluster(options, async (cluster) => {
     const ended = new AbortController();
     setMaxListeners(0, ended.signal);

@@ -52,8 +52,12 @@ export function workloadLists({ scope, cluster }: Session, { allNamespaces }: Sy
   return kindsToList(scope).flatMap((kind) => namespaces.map((namespace) => ({ ...kind, namespace })));
 }
 
-export function listMembers({ reader }: Session, { row, namespace }: WorkloadList): Promise<Answer<Listing<Member>>> {
-  return reader.listAs(row, namespace, { pageSize: WORKLOADS_PER_PAGE }, (item) => memberOf(row, item));
+export function listMembers(
+  { reader }: Session,
+  { row, namespace }: WorkloadList,
+  keep = (member: Member): Member => member,
+): Promise<Answer<Listing<Member>>> {
+  return reader.listAs(row, namespace, { pageSize: WORKLOADS_PER_PAGE }, (item) => keep(memberOf(row, item)));
 }
 
 export function describeList(plural: string, namespace: string): string {

@@ -11,13 +11,14 @@ import { generationOf, hasRolledOut, type RolloutStatus, rolloutStatus, template
 import { readRecord, SEEN, shortDigest, SYNCED } from "./record.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+const MAY_ASK = /rollstamp\/|reloader\.stakater\.com\/|wave\.pusher\.com\//;
 
 export interface Member {
   readonly key: string;
   readonly id: ObjectId;
   readonly row: Kind;
-  /** The object as JSON, which takes a fraction of the memory. */
-  readonly json: string;
+  /** JSON if it is packed, or cannot be read as a workload. */
+  readonly object: Workload | string;
   readonly resourceVersion: number;
   /** Moves with all that the rule reads, and not with each write of the status. */
   readonly fingerprint: string;
@@ -34,8 +35,18 @@ export function memberKey(group: string, id: ObjectId): string {
   return `${idKey(id)}/${group}`;
 }
 
-export function workloadOf({ json, row }: Member): Workload {
-  return readWorkload(liveManifest(JSON.parse(json) as Fields), row, "");
+export function workloadOf({ object, row }: Member): Workload {
+  return typeof object === "string" ? readWorkload(liveManifest(JSON.parse(object) as Fields), row, "") : object;
+}
+
+/** For a member that is kept for long: JSON takes a fraction of the memory. */
+export function packed(member: Member): Member {
+  return typeof member.object === "string" ? member : { ...member, object: JSON.stringify(member.object.value) };
+}
+
+/** An object that cannot be read is worth an error only if it might be served. */
+export function isUnreadableBystander({ object, status }: Member): boolean {
+  return !status && typeof object === "string" && !MAY_ASK.test(object);
 }
 
 /** For a dry run, which goes on as if it had written its records. */
@@ -68,7 +79,7 @@ export function memberOf(row: Kind, object: Fields): Member {
     key: memberKey(row.group, id),
     id,
     row,
-    json: JSON.stringify(value),
+    object: workload ?? JSON.stringify(value),
     resourceVersion: Number(textAt(object, "metadata", "resourceVersion")),
     fingerprint: `${uidOf(object)} ${generation} ${isSettled} ${shortDigest(JSON.stringify(annotations))}`,
     status,
@@ -107,7 +118,7 @@ export class Fleet {
 
   /** For the answer to a request, which must not bring back a workload that has been deleted since. */
   refresh(member: Member): void {
-    if (this.members.has(member.key) && !this.isOutdated(member)) this.set(member);
+    if (this.members.has(member.key) && !this.isOutdated(member)) this.set(packed(member));
   }
 
   delete(key: string): void {

@@ -7,7 +7,7 @@ import { type Wanted, wantedIn } from "../graph/resolve.js";
 import type { Use } from "../graph/uses.js";
 import { type Kind, type KindTable, kindTable } from "../kinds/workloads.js";
 import { idKey, parseSourceName, type SourceKind, type SourceName } from "../names.js";
-import { isCredential } from "../objects/references.js";
+import { isCredential, type Reference } from "../objects/references.js";
 import type { Source } from "../objects/source.js";
 import type { PodTemplate, Workload } from "../objects/workload.js";
 import type { Settings } from "../settings.js";
@@ -90,7 +90,14 @@ export function sourcesToRead(node: GraphNode, target: Served, settings: Setting
   return uniqueBy(wanted, idKey).filter(({ kind }) => kind !== "SecretProviderClass");
 }
 
-export function blocksStart(reference: Use["references"][number]): boolean {
+/** The sources without which a pod cannot start. */
+export function requiredSources({ workload }: Served): Wanted[] {
+  const references = workload.pods.flatMap((pod) => pod.references.filter(blocksStart));
+  const wanted = references.map(({ source }) => wantedIn(workload.id.namespace, source));
+  return wanted.filter(({ kind }) => kind !== "SecretProviderClass");
+}
+
+export function blocksStart(reference: Reference): boolean {
   return !reference.optional && reference.via !== "annotation" && !isCredential(reference) && !reference.unmounted;
 }
 
