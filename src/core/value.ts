@@ -54,6 +54,7 @@ export function listAt(value: Value | undefined, ...path: Path): readonly Value[
 export function isEmpty(value: Value | undefined): boolean {
   if (value === undefined || value === null) return true;
   if (typeof value !== "object") return false;
+  if (isList(value)) return value.length === 0;
   for (const key in value) if (Object.hasOwn(value, key)) return false;
   return true;
 }

@@ -43,8 +43,10 @@ export function notExaminedWarnings(unexamined: readonly Unexamined[]): Diagnost
     const { kind, reason, detail, hint, file, line } = first;
     const count = detail ? 1 : group.length;
     const subject =
-      count === 1 ? `${fullName(first)} is` : `${count} objects of kind ${kind}, such as ${fullName(first)}, are`;
-    const message = `${subject} not examined, as ${reason}${detail ? `: ${detail}` : ""}`;
+      count === 1
+        ? `${fullName(first)} is not examined,`
+        : `${count} objects of kind ${kind} are not examined, such as ${fullName(first)},`;
+    const message = `${subject} as ${reason}${detail ? `: ${detail}` : ""}`;
     return { severity: "warning", code: "not-examined", message, hint, file, line, column: line > 0 ? 1 : 0 };
   });
 }

@@ -35,6 +35,8 @@ export interface Unrendered {
   readonly setAside: ReadonlySet<Input>;
   /** The inputs among `setAside` that the user must hear of. */
   readonly skipped: readonly SkippedFile[];
+  /** The other files that steer a build, such as kustomizations and a chart's values. Only a plan needs them. */
+  readonly buildFiles: () => readonly SkippedFile[];
   readonly pendingChange: (lookup: Lookup) => PendingChange | undefined;
   /** Whether a deployer will fill in each `${NAME}` of this file. */
   readonly isSubstituted: (input: Input) => boolean;
@@ -43,6 +45,7 @@ export interface Unrendered {
 export const ALL_RENDERED: Unrendered = {
   setAside: new Set(),
   skipped: [],
+  buildFiles: () => [],
   pendingChange: () => undefined,
   isSubstituted: () => false,
 };

@@ -1,5 +1,5 @@
 // Which of the objects that were not examined differ from the base, or may read a source that does.
-import { groupBy, once } from "../collections.js";
+import { groupBy, once, uniqueBy } from "../collections.js";
 import { FILE, findUnexamined } from "../coverage/find.js";
 import { describeUnexamined, type Unexamined } from "../coverage/report.js";
 import type { UnexaminedObject } from "../coverage/unexamined.js";
@@ -9,7 +9,7 @@ import { located } from "../located.js";
 import { idKey, type ObjectId, shortName } from "../names.js";
 import { otherId } from "../objects/other.js";
 import type { InputGraph } from "../pipeline.js";
-import { equal, textAt, type Value } from "../value.js";
+import { equal, type Fields, textAt, type Value } from "../value.js";
 import { pairUp, unpaired } from "./pairs.js";
 
 /** Every word of an object that could be a name. */
@@ -19,7 +19,7 @@ function wordsIn(object: Value): Set<string> {
   for (const value of values) {
     if (typeof value === "string") for (const word of value.match(/[a-z\d][a-z\d.-]*/g) ?? []) words.add(word);
     else if (typeof value === "object" && value !== null)
-      for (const inner of Object.values(value) as Value[]) values.add(inner);
+      for (const inner of Object.values<Value>(value as Fields)) values.add(inner);
   }
   return words;
 }
@@ -87,6 +87,20 @@ function readersOfChanges(all: readonly UnexaminedObject[], base: InputGraph, he
   return readers;
 }
 
+/** A changed kustomization or values file can change any pod template, which plain files do not show. */
+function changedBuildFiles(base: InputGraph, head: InputGraph): Unexamined[] {
+  const [old = [], now = []] = [base, head].map(({ options }) => options.unrendered?.buildFiles() ?? []);
+  const listed = new Set(head.skipped.map(({ input }) => input));
+  const files = uniqueBy(now, ({ input }) => input).filter(({ input }) => !listed.has(input));
+  const pairs = pairUp(old, files, [({ input }) => `${input.name} ${input.text}`, ({ input }) => input.text]);
+  return files
+    .filter((file) => !pairs.has(file))
+    .map(({ input, what, hint }) => {
+      const entry = located({ id: { kind: FILE, namespace: "", name: input.name }, place: { input, offset: 0 } });
+      return { ...entry, reason: `it is ${what}`, hint, silenced: true, changed: true };
+    });
+}
+
 /** The workloads that read a source whose content is not known, where something that decides it has changed. */
 function withUnknownSources(base: InputGraph, head: InputGraph): Unexamined[] {
   const changed = once(() => new Set(changedSources(base, head).map(idKey)));
@@ -141,6 +155,7 @@ export function unknownsOf(
     unexamined: [
       ...after.map((object) => ({ ...describeUnexamined(object), changed: isChanged(object) })),
       ...gone,
+      ...changedBuildFiles(base, head),
       ...withUnknownSources(base, head),
     ],
     unrenderedTargets: new Set(told.flatMap(({ target }) => target ?? [])),

@@ -6,15 +6,40 @@ import type { Input } from "../../core/input.js";
 import { shellWord } from "../../core/shell-word.js";
 import { child, fieldsAt, textAt } from "../../core/value.js";
 import { buildHint, Builds } from "./builds.js";
-import { isKustomizationFile, readKustomization, valuesIn } from "./kustomizations.js";
+import { isKustomizationFile, type Kustomization, readKustomization, valuesIn } from "./kustomizations.js";
 import { isTemplate } from "./templates.js";
+
+function chartHint(chart: string): string {
+  return `run: helm template ${shellWord(chart)} | rollstamp`;
+}
 
 function whySkipped(input: Input, overlay: string | undefined): SkippedFile | undefined {
   if (overlay !== undefined) return { input, what: "a Kustomize patch", hint: buildHint(overlay) };
-  if (input.chart !== undefined)
-    return { input, what: "a Helm template", hint: `run: helm template ${shellWord(input.chart)} | rollstamp` };
+  if (input.chart !== undefined) return { input, what: "a Helm template", hint: chartHint(input.chart) };
   const hint = "render it first, as in: helm template CHART | rollstamp";
   return isTemplate(input) ? { input, what: "a template", hint, isGuess: true } : undefined;
+}
+
+function kustomizeFiles(
+  all: readonly Kustomization[],
+  builds: Builds,
+  files: ReadonlyMap<string | undefined, Input>,
+): SkippedFile[] {
+  return all.flatMap((each) => {
+    const hint = buildHint(builds.buildable(each).label);
+    const own = [each.input, ...[...each.embedded, ...each.patchFiles].flatMap((path) => files.get(path) ?? [])];
+    return own.map((input) => ({ input, what: "part of a Kustomize build", hint }));
+  });
+}
+
+function chartFiles(inputs: readonly Input[], setAside: ReadonlySet<Input>): SkippedFile[] {
+  const charts = new Set(inputs.flatMap(({ chart }) => chart ?? []));
+  return inputs.flatMap((input) => {
+    const chart = posix.dirname(input.name);
+    return charts.has(chart) && !setAside.has(input)
+      ? { input, what: "part of a Helm chart", hint: chartHint(chart) }
+      : [];
+  });
 }
 
 /** The folders, from the repository's root, in which a Flux Kustomization among the inputs fills in variables. */
@@ -59,6 +84,7 @@ export function findUnrendered(all: readonly Input[]): Unrendered {
   return {
     setAside,
     skipped,
+    buildFiles: () => [...kustomizeFiles(kustomizations, builds, files), ...chartFiles(inputs, setAside)],
     pendingChange: (lookup) => (kustomizations.length > 0 ? builds.pendingChange(lookup) : undefined),
     isSubstituted: (input) => folders.length > 0 && getOrAdd(substituted, input, () => isSubstituted(input)),
   };

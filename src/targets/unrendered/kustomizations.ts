@@ -117,7 +117,7 @@ export function readKustomization(input: Input, files: ReadonlyMap<string | unde
     adds: hasOtherTransformers
       ? "anything"
       : {
-          labels: Object.fromEntries(labels.flatMap(Object.entries)) as Fields,
+          labels: Object.fromEntries(labels.flatMap((pairs) => Object.entries(pairs))),
           annotations: fieldsAt(settings, "commonAnnotations"),
         },
   };

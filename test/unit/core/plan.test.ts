@@ -52,6 +52,17 @@ describe("across targets", () => {
   });
 });
 
+test("scaling an operator's object restarts nothing", () => {
+  const settings = {
+    customKinds: [{ group: "example.com", kind: "Widget", podSpec: "spec", podAnnotations: "spec.podAnnotations" }],
+  };
+  const side = (spec) => [
+    piped([object("example.com/v1", "Widget", "w", { spec: { replicas: 1, image: "a", ...spec } })]),
+  ];
+  const restartsAfter = (spec) => planOf(side({}), side(spec), { settings }).restarts.length;
+  expect([restartsAfter({ replicas: 2 }), restartsAfter({ image: "b" })]).toEqual([0, 1]);
+});
+
 describe("may restart", () => {
   const inShop = { namespace: "shop" };
   const widget = object("example.com/v1", "Widget", "a", { spec: envFrom("conf") }, inShop);
@@ -88,18 +99,34 @@ describe("may restart", () => {
   });
 
   test.each([
-    ["a template", (v) => ({ "t.yaml": `kind: Deployment\nspec:\n  {{ if .v${v} }}\n  a: b\n` }), "t.yaml"],
+    ["a template", (v) => ({ "t.yaml": `kind: Deployment\nspec:\n  {{ if .v${v} }}\n  a: b\n` }), ["t.yaml"]],
     [
       "a generator",
       (v) => ({
         "app.yaml": [app()],
         "kustomization.yaml": `resources: [app.yaml]\nconfigMapGenerator: [{name: conf, literals: [a=${v}]}]`,
       }),
-      "app",
+      ["kustomization.yaml", "app"],
     ],
-  ])("after a change of %s in a folder", (_, files, name) => {
-    expect(mayRestart(planOf(found(files("1")), found(files("2"))))).toEqual([name]);
+    [
+      "an image",
+      (v) => ({
+        "app.yaml": [conf("1"), app()],
+        "kustomization.yaml": `resources: [app.yaml]\nimages: [{name: app, newTag: v${v}}]`,
+      }),
+      ["kustomization.yaml"],
+    ],
+  ])("after a change of %s in a folder", (_, files, names) => {
+    expect(mayRestart(planOf(found(files("1")), found(files("2"))))).toEqual(names);
     expect(mayRestart(planOf(found(files("1")), found(files("1"))))).toEqual([]);
+  });
+
+  test("after a change of the values of a chart that is read as a folder", () => {
+    const side = (v) => {
+      const [template, values] = found({ "c/templates/a.yaml": "a: {{ .Values.a }}", "c/values.yaml": `a: ${v}` });
+      return [{ ...template, chart: "c" }, values];
+    };
+    expect(mayRestart(planOf(side("1"), side("2")))).toEqual(["c/values.yaml"]);
   });
 });
 
