@@ -5,7 +5,7 @@ import { matchesNothing } from "../core/coverage/matches-nothing.js";
 import { describeUnexamined, notExaminedWarnings } from "../core/coverage/report.js";
 import { type Diagnostic, distinct, Failure } from "../core/diagnostic.js";
 import { joinStreams } from "../core/edits/join.js";
-import { splice } from "../core/edits/splice.js";
+import { splicedPieces } from "../core/edits/splice.js";
 import type { Input } from "../core/input.js";
 import { printedEdits } from "../core/pin/edits.js";
 import type { StampedGraph } from "../core/pipeline.js";
@@ -22,7 +22,8 @@ export interface Printed {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-function stampedTexts(analysis: StampedGraph): string[] {
+/** Each printed input, in pieces. */
+function stampedTexts(analysis: StampedGraph): string[][] {
   const inputs = analysis.inputs.filter(({ sourcesOnly }) => !sourcesOnly);
   const isPrinted = (input: Input): boolean => input.path === undefined || analysis.objects.withManifests.has(input);
   refuseDropped(
@@ -30,7 +31,7 @@ function stampedTexts(analysis: StampedGraph): string[] {
     inputs.filter((input) => !isPrinted(input)),
   );
   const edits = printedEdits(analysis);
-  return inputs.filter(isPrinted).map((input) => splice(input.text, edits.get(input) ?? []));
+  return inputs.filter(isPrinted).map((input) => splicedPieces(input.text, edits.get(input) ?? []));
 }
 
 /** One input comes out in its own encoding; several become one UTF-8 stream of the inputs that hold manifests. */
@@ -49,7 +50,11 @@ export function stampedStream(
   const texts = graphs.flatMap(stampedTexts);
   if (texts.length === 0 && !allowEmpty) throw nothingToPrint(graphs);
   const [only, second] = parts.flatMap(({ inputs = [] }) => inputs).filter(({ sourcesOnly }) => !sourcesOnly);
-  const text = joinStreams(texts);
+  const [pieces, ...others] = texts;
+  if (only?.encodePieces && !second && pieces && others.length === 0) {
+    return { output: only.encodePieces(pieces), diagnostics };
+  }
+  const text = joinStreams(texts.map((each) => each.join("")));
   return { output: only?.encode && !second ? only.encode(text) : text, diagnostics };
 }
 
