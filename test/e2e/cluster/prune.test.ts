@@ -3,7 +3,8 @@ import { useCluster } from "../../support/cluster.js";
 import { helmEnvironment } from "../../support/helm.js";
 import { configMap, envFrom, object, objectsIn, podTemplate, stream } from "../../support/manifests.js";
 import { deployVersions, expectPodsAt, isCopy, pinned, version, versionsKept } from "../../support/pin.js";
-import { folder, ok, shell, snippet, write } from "../../support/run.js";
+import { folder, ok, run, shell, snippet, write } from "../../support/run.js";
+import { accountEnvironment, CHART } from "../../support/sync.js";
 
 const namespace = useCluster();
 const NOW = ["prune", "--apply", "--min-age=0", "--settle=0"];
@@ -95,6 +96,17 @@ test("no answer that it gets holds a Secret's data", async () => {
   const text = Buffer.concat(answers).toString();
   expect(text).toContain('"rollstamp/copy-of":"db"');
   expect(text).not.toMatch(new RegExp(`secret-one|${btoa("secret-one").slice(0, 12)}`));
+});
+
+test("the chart's CronJob prunes, with its own arguments and account", async () => {
+  const space = await withUnusedCopies();
+  const input = JSON.stringify({ mode: "cronjob", prune: { enabled: true, minAge: "0s" } });
+  await ok(run("helm", ["install", "rollstamp", CHART, "-f", "-"], { env: space.env, input }));
+  const { spec } = JSON.parse(await space.kubectl(["get", "cronjob", "rollstamp-prune", "-o", "json"]));
+  const { serviceAccountName, containers } = spec.jobTemplate.spec.template.spec;
+  const env = await accountEnvironment(space, serviceAccountName);
+  await ok(space.rollstamp([...containers[0].args, "--settle=0"], { env }));
+  expect(await versionsKept(space)).toEqual(["two"]);
 });
 
 test("it waits for --settle before it looks again and deletes", async () => {
