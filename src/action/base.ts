@@ -29,7 +29,7 @@ async function parentsOf(commit: string): Promise<string[]> {
 
 /** GitHub merges the pull request into the branch as it is now, while the event's `base.sha` can be older. */
 async function baseOfMerge(head: string | undefined): Promise<string | undefined> {
-  const announced = await commitOf(process.env.GITHUB_SHA ?? "HEAD", process.cwd());
+  const announced = commitOf(process.env.GITHUB_SHA ?? "HEAD", process.cwd());
   // An earlier step may have committed on top of the merge.
   const isCheckedOut = announced && (await git("merge-base", "--is-ancestor", announced, "HEAD")) !== undefined;
   for (const commit of isCheckedOut ? [announced, "HEAD"] : ["HEAD"]) {
@@ -59,6 +59,6 @@ export async function baseOf(event: Value): Promise<Base> {
 
 /** actions/checkout fetches one commit by default. If this fetch fails, `plan` says that the base is missing. */
 export async function fetchIfShallow(commit: string): Promise<void> {
-  if ((await commitOf(commit, process.cwd())) || (await git("rev-parse", "--is-shallow-repository")) !== "true") return;
+  if (commitOf(commit, process.cwd()) || (await git("rev-parse", "--is-shallow-repository")) !== "true") return;
   await git("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--depth=1", "origin", commit);
 }

@@ -5,7 +5,7 @@ import type { Unexamined } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
 import { scopeOf } from "../core/located.js";
 import { idOf } from "../core/names.js";
-import { numberAt, textAt, type Value } from "../core/value.js";
+import { numberAt, type Value } from "../core/value.js";
 import { annotations, workflowCommand } from "../formats/github.js";
 import { json } from "../formats/json.js";
 import { type Blocks, diagnosticsMarkdown, fit } from "../formats/markdown.js";

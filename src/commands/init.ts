@@ -136,7 +136,7 @@ export async function init(given: CommandOptions, dryRun: boolean): Promise<Init
   const report = targetsReport(examined, options);
   // Under `strict`, a warning leaves every file as it is.
   const writes = !dryRun && !(options.strict && report.diagnostics.length > 0);
-  if (writes) replaceFiles(replacements);
+  if (writes) await replaceFiles(replacements);
   const hasAdditions = !existing || Object.keys(config).length > 0;
   return {
     config: { file: name, existed: existing !== undefined, ...(hasAdditions && { text }) },

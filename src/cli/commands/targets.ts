@@ -14,7 +14,11 @@ export const targets: Command = {
   formats: ["text", "json"],
   examples: ["rollstamp targets", "rollstamp targets --offline --format json"],
   async run(options, { format }) {
-    const report = await listTargets({ ...options, discoverByDefault: true, otherwise: "nothing" });
+    const found = await listTargets({ ...options, discoverByDefault: true, otherwise: "nothing" });
+    // The usual hint is to name folders, which this command does not take.
+    const hint = "to find its charts, overlays and manifests, run: rollstamp init";
+    const diagnostics = found.diagnostics.map((each) => (each.code === "no-manifests" ? { ...each, hint } : each));
+    const report = { ...found, diagnostics };
     return present({ report, text: () => targetsText(report) }, format);
   },
 };

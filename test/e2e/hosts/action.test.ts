@@ -145,10 +145,10 @@ describe("the base of a pull request", () => {
     await git(cwd, "switch", "-qc", "merge");
     await git(cwd, "merge", "-q", "--no-edit", "change");
     const merge = (await git(cwd, "rev-parse", "HEAD")).trim();
-    return async (cloneFlags, { base = opened, afterwards = (_) => undefined } = {}) => {
+    return async (cloneFlags, { base = opened, afterwards = undefined } = {}) => {
       const checkout = folder();
       await git(checkout, "clone", "-q", ...cloneFlags, `file://${cwd}`, ".");
-      await afterwards(checkout);
+      await afterwards?.(checkout);
       const event = { pull_request: { base: { sha: base === "main" ? main : base }, head: { sha: head } } };
       const { stdout, outputs } = await runAction(
         { command: "plan" },
