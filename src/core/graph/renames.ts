@@ -11,8 +11,6 @@ export function getsHashSuffix(source: Source): boolean {
   return source.annotations[`${INTERNAL}/needsHashSuffix`] === "enabled";
 }
 
-export { withoutHashSuffix } from "./hashed-name.js";
-
 /** Kustomize lists prefixes and suffixes from the innermost level outwards, and compares the outer ends. */
 function sameLevels(a: Annotations, b: Annotations, emptyFits: boolean): boolean {
   return ["prefixes", "suffixes"].every((field) => {

@@ -3,7 +3,7 @@ import { WAVE_HASH } from "../compat/wave.js";
 import { equal } from "../value.js";
 import { PARTITION, STRATEGY_TYPE } from "./canary-hold.js";
 import type { FieldChange } from "../field-change.js";
-import { isChecksum } from "./stamping.js";
+import { isChecksum } from "../compat/checksums.js";
 import { parseStampKey } from "./name.js";
 
 export function isOwnedChange({ path, value }: FieldChange): boolean {

@@ -40,8 +40,6 @@ export function takesWaveHash({ workload, annotations }: Policy, { compat }: Set
   return compat === "wave" && Boolean(workload.row.knownToWave) && usesWave(annotations);
 }
 
-export { isChecksum };
-
 /** Whether a key, if one is set, must go into the stamp: without it a Secret could be guessed from the stamp. */
 export function holdsSecret(key: string, view: View): boolean {
   if (key.startsWith("secret.")) return true;

@@ -13,7 +13,7 @@ import {
   patchNaming,
 } from "../../core/edits/patches.js";
 import { printYaml } from "../../core/edits/print.js";
-import { withoutHashSuffix } from "../../core/graph/renames.js";
+import { withoutHashSuffix } from "../../core/graph/hashed-name.js";
 import type { Input } from "../../core/input.js";
 import { fullName } from "../../core/names.js";
 import { manifestsOf } from "../../core/objects/from-document.js";

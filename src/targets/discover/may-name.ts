@@ -1,7 +1,7 @@
 // Whether a target could print a name, told from its text. A template builds a name from words that stand somewhere
 // in the chart, its values or the release's name, so a name with a word from nowhere cannot come out of it.
 import { getOrAdd } from "../../core/collections.js";
-import { withoutHashSuffix } from "../../core/graph/renames.js";
+import { withoutHashSuffix } from "../../core/graph/hashed-name.js";
 
 // Counters and digests are made by the template.
 const COMPUTED = /^(?:\d+|(?=.*\d)[\da-f]{6,})$/;

@@ -134,6 +134,15 @@ export function capabilityFlags(target: HelmTarget): string[] {
   ];
 }
 
+/** A packed subchart may hold a schema with URLs, and cannot be edited in a copy. The flag needs Helm 3.16. */
+function schemaFlags({ tree }: HelmTarget, chart: string | undefined, { offline }: RenderContext): string[] {
+  const isPacked =
+    offline &&
+    chart !== undefined &&
+    chartFiles(treeHolding(tree, chart), chart).files.some((file) => file.endsWith(".tgz"));
+  return isPacked ? ["--skip-schema-validation"] : [];
+}
+
 export async function renderHelm(target: HelmTarget, context: RenderContext): Promise<Buffer> {
   const { tree, root, values = [], args = [] } = target;
   const { path, word, flags } = await resolveChart(target, context);
@@ -165,7 +174,13 @@ export async function renderHelm(target: HelmTarget, context: RenderContext): Pr
       await template(
         target,
         chart,
-        [...files.map(valuesFlag), ...flags, ...capabilityFlags(target), ...args.map(inCopy)],
+        [
+          ...files.map(valuesFlag),
+          ...flags,
+          ...capabilityFlags(target),
+          ...schemaFlags(target, path, context),
+          ...args.map(inCopy),
+        ],
         cwd,
       ),
     );
