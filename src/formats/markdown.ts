@@ -6,7 +6,14 @@ import type { Located } from "../core/located.js";
 import type { Cause, PlanReport, Restart } from "../core/plan/report.js";
 import type { FieldDifference } from "../core/plan/template-diff.js";
 import { coverageLine } from "./coverage.js";
-import { byCluster, type ClusterPlan, MAY_RESTART_HEADING, planHeadline, UNSTABLE_HEADING } from "./plan-parts.js";
+import {
+  byCluster,
+  changeText,
+  type ClusterPlan,
+  MAY_RESTART_HEADING,
+  planHeadline,
+  UNSTABLE_HEADING,
+} from "./plan-parts.js";
 import { counted, inert, visible } from "./terminal.js";
 import { titleOf, type Titles, titlesFor } from "./titles.js";
 
@@ -72,12 +79,12 @@ function fieldMarkdown({ field, before, after }: FieldDifference): string {
 
 const MOST_ITEMS = 20;
 
-function causeMarkdown({ source, changes = [], fields = [] }: Cause): string {
+function causeMarkdown({ source, template, changes = [], fields = [] }: Cause): string {
   const items = source
-    ? changes.slice(0, MOST_ITEMS).map(({ key, change }) => `${code(key)} ${change}`)
+    ? changes.slice(0, MOST_ITEMS).map((change) => `${code(change.key)} ${changeText(change)}`)
     : fields.slice(0, MOST_ITEMS).map(fieldMarkdown);
   const more = (source ? changes : fields).length - items.length;
-  return `${source ? code(shortName(source)) : "pod template"}: ${[...items, ...(more > 0 ? [`${more} more`] : [])].join(", ")}`;
+  return `${source ? code(shortName(source)) : "pod template"}${template ? ` in ${code(template)}` : ""}: ${[...items, ...(more > 0 ? [`${more} more`] : [])].join(", ")}`;
 }
 
 /** A reason may come from the config, which a pull request can change. */

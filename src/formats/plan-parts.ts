@@ -2,7 +2,7 @@
 import { groupBy } from "../core/collections.js";
 import type { Unexamined } from "../core/coverage/report.js";
 import type { Located } from "../core/located.js";
-import type { PlanReport } from "../core/plan/report.js";
+import type { KeyChange, PlanReport } from "../core/plan/report.js";
 import { counted } from "./terminal.js";
 import { type Titles, titlesFor } from "./titles.js";
 
@@ -16,9 +16,16 @@ export interface ClusterPlan extends Pick<PlanReport, "restarts" | "unstable" | 
   readonly title: Titles;
 }
 
+export function changeText({ change, byReference }: KeyChange): string {
+  if (!byReference) return change;
+  return change === "added" ? "now read" : "no longer read";
+}
+
 export function planHeadline({ restarts, unexamined }: PlanReport): string {
   const unknown = unexamined.filter(({ changed }) => changed).length;
-  const known = `${counted(restarts.length, "workload")} will restart`;
+  const held = restarts.filter((restart) => restart.held).length;
+  const byHand = held === 0 ? "" : ` (${held} only after a step of yours)`;
+  const known = `${counted(restarts.length, "workload")} will restart${byHand}`;
   if (unknown === 0) return restarts.length === 0 ? "No workload restarts" : known;
   const more = `the pods of ${counted(unknown, "unexamined object")} may restart`;
   return restarts.length === 0 ? `T${more.slice(1)}` : `${known}, and ${more}`;

@@ -3,7 +3,14 @@ import { shortName } from "../core/names.js";
 import type { Cause, PlanReport, Restart } from "../core/plan/report.js";
 import type { FieldDifference } from "../core/plan/template-diff.js";
 import { coverageLine } from "./coverage.js";
-import { byCluster, type ClusterPlan, MAY_RESTART_HEADING, planHeadline, UNSTABLE_HEADING } from "./plan-parts.js";
+import {
+  byCluster,
+  changeText,
+  type ClusterPlan,
+  MAY_RESTART_HEADING,
+  planHeadline,
+  UNSTABLE_HEADING,
+} from "./plan-parts.js";
 import { counted, lines } from "./terminal.js";
 
 // A longer list of keys is shown once, however many workloads read its source.
@@ -14,14 +21,15 @@ function fieldText({ field, before, after }: FieldDifference): string {
 }
 
 function causeLines(cause: Cause, shown: Set<Cause>): string[] {
-  const { source, changes = [], fields = [] } = cause;
-  if (!source) return fields.map((field) => `  pod template: ${fieldText(field)}`);
+  const { source, template, changes = [], fields = [] } = cause;
+  if (!source) return fields.map((field) => `  ${template ?? "pod template"}: ${fieldText(field)}`);
+  const subject = template ? `${shortName(source)} in ${template}` : shortName(source);
   if (changes.length > MOST_KEYS_REPEATED && shown.has(cause))
-    return [`  ${shortName(source)}: the same ${counted(changes.length, "key")} as above`];
+    return [`  ${subject}: the same ${counted(changes.length, "key")} as above`];
   shown.add(cause);
-  return changes.flatMap(({ key, change, diff = [] }) => [
-    `  ${shortName(source)}: ${key} ${change}`,
-    ...diff.map((line) => `      ${line}`),
+  return changes.flatMap((change) => [
+    `  ${subject}: ${change.key} ${changeText(change)}`,
+    ...(change.diff ?? []).map((line) => `      ${line}`),
   ]);
 }
 

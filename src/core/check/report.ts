@@ -4,11 +4,18 @@ import type { Diagnostic } from "../diagnostic.js";
 import { type Located, located } from "../located.js";
 import { fullName } from "../names.js";
 import type { StampedGraph } from "../pipeline.js";
-import { valueAt } from "../value.js";
+import { equal, valueAt } from "../value.js";
 
 export interface StaleWorkload extends Located {
   /** `subject` is a source, such as `configmap/app`, or another thing that `stamp` writes. */
-  readonly changes: readonly { readonly subject: string; readonly action: "add" | "update" | "remove" | "trim" }[];
+  readonly changes: readonly StaleChange[];
+}
+
+interface StaleChange {
+  readonly subject: string;
+  readonly action: "add" | "update" | "remove" | "trim";
+  /** The pod template, where its object has several. */
+  readonly template?: string;
 }
 
 export interface CheckReport extends Coverage {
@@ -20,13 +27,16 @@ export function checkReport(graph: StampedGraph): CheckReport {
   const stale = stampings
     .filter(({ changes }) => changes.length > 0)
     .map(({ node: { workload }, changes }) => {
-      const actions = new Map<string, StaleWorkload["changes"][number]["action"]>();
+      const actions = new Map<string, StaleChange>();
       for (const { subject, path, value } of changes) {
-        const added = valueAt(workload.value, path) === undefined && !actions.has(subject);
-        actions.set(subject, value === undefined ? "remove" : added ? "add" : "update");
+        const pod = workload.pods.find(({ paths }) => equal(paths.annotations, path.slice(0, -1)));
+        const template = workload.pods.length > 1 ? pod?.name : undefined;
+        const key = `${template} ${subject}`;
+        const isAdded = valueAt(workload.value, path) === undefined && !actions.has(key);
+        const action = value === undefined ? "remove" : isAdded ? "add" : "update";
+        actions.set(key, { subject, action, ...(template && { template }) });
       }
-      const list = [...actions].map(([subject, action]) => ({ subject, action }));
-      return { ...located(workload), changes: list };
+      return { ...located(workload), changes: [...actions.values()] };
     });
   return { stale, ...coverageOf(graph, [...graph.diagnostics, ...rotationWarnings(graph)]) };
 }
@@ -39,7 +49,9 @@ const STATES = {
 };
 
 export function describeChanges({ changes }: StaleWorkload): string {
-  return changes.map(({ subject, action }) => `${subject} is ${STATES[action]}`).join(", ");
+  return changes
+    .map(({ subject, action, template }) => `${subject}${template ? ` in ${template}` : ""} is ${STATES[action]}`)
+    .join(", ");
 }
 
 /** Stale workloads as findings with a place, for the formats that annotate files. */

@@ -18,7 +18,7 @@ import { asksForStamps, asksPeer, enabledOf, otherAsksPeer } from "./asking.js";
 import { POD_LIST, podReferencesIn } from "./pod-references.js";
 import type { UnexaminedObject } from "./unexamined.js";
 
-const DISCOVER = "pass --discover to render it, or list it as a target in .rollstamp.yaml";
+const DISCOVER = "pass --discover in place of the paths, or list it as a target in .rollstamp.yaml";
 const DEPLOYERS = new Map([
   ["helm.toolkit.fluxcd.io/HelmRelease", DISCOVER],
   ["kustomize.toolkit.fluxcd.io/Kustomization", DISCOVER],

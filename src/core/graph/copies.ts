@@ -70,6 +70,8 @@ export class Copies {
         ({ id, labels }) =>
           id.kind === kind && (selector ? selects(selector, labels) : id.name === name) && !this.isFilledBy(id, copy),
       );
+      // A source that is named and missing must be reported, and keep its stamp.
+      if (name && fitting.length === 0) return [{ kind, name, namespace: TRUST_NAMESPACE }];
       const trusted = fitting.filter(({ id }) => id.namespace === TRUST_NAMESPACE);
       const ids = (trusted.length > 0 ? trusted : fitting).map(({ id }) => id);
       return ids.map((id) => ({ kind, name: id.name, ...(id.namespace && { namespace: id.namespace }) }));

@@ -88,8 +88,9 @@ function whyLeftOut(
   return { cause: "opt-in", reason: "it has not opted in" };
 }
 
-export function holdOf({ row, value }: Workload, stamps?: readonly string[]): Hold | undefined {
-  return row.heldBy?.map((check) => check(value, stamps)).find((hold) => hold !== undefined);
+/** `isBeyondStamps` tells that more than annotations has changed. */
+export function holdOf({ row, value }: Workload, stamps?: readonly string[], isBeyondStamps = false): Hold | undefined {
+  return row.heldBy?.map((check) => check(value, stamps)).find((hold) => hold && !(isBeyondStamps && hold.onlyStamps));
 }
 
 export interface Candidate {

@@ -16,7 +16,13 @@ function referenceTo(source: SourceName, { keys }: Upstream, direct: Reference):
   const behind = { ...direct, source, namePath: undefined, through: direct.through ?? direct.source };
   if (keys === "same") return behind;
   const unlessNone = (seen: Reference["visible"]): Reference["visible"] => (seen?.length === 0 ? seen : keys);
-  return { ...behind, named: [], visible: unlessNone(direct.visible), frozen: unlessNone(direct.frozen) };
+  return {
+    ...behind,
+    optional: false,
+    named: [],
+    visible: unlessNone(direct.visible),
+    frozen: unlessNone(direct.frozen),
+  };
 }
 
 /** Joins the references to their sources, and adds references to what is upstream of those until none is left. */

@@ -40,6 +40,8 @@ export interface PodDeclaration {
 
 /** Why a changed template will not reach the pods by itself. */
 export interface Hold {
+  /** It keeps only a changed annotation from restarting the pods. */
+  readonly onlyStamps?: boolean;
   readonly reason: string;
   readonly remedy: string;
 }

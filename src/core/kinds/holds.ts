@@ -31,9 +31,11 @@ function envReads(workload: Fields, stamps: readonly string[] | undefined): bool
 export function holdCheck(hold: HoldDeclaration): HoldCheck {
   const { reason, remedy, unlessEnvReadsStamp } = hold;
   const pattern = patternOf(hold);
+  // A hold with no condition can only be about annotations, or the kind could never be updated.
+  const found = !pattern || unlessEnvReadsStamp ? { reason, remedy, onlyStamps: true } : { reason, remedy };
   return (workload, stamps) => {
     const holds = !pattern || expand(workload, pattern).some((path) => applies(hold, valueAt(workload, path)));
-    return holds && !(unlessEnvReadsStamp && envReads(workload, stamps)) ? { reason, remedy } : undefined;
+    return holds && !(unlessEnvReadsStamp && envReads(workload, stamps)) ? found : undefined;
   };
 }
 

@@ -13,7 +13,7 @@ import { equal, type Fields, textAt, type Value } from "../value.js";
 import { pairUp, unpaired } from "./pairs.js";
 
 /** Every word of an object that could be a name. */
-function wordsIn(object: Value): Set<string> {
+export function wordsIn(object: Value): Set<string> {
   const words = new Set<string>();
   const values = new Set([object]);
   for (const value of values) {

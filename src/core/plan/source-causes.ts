@@ -11,6 +11,8 @@ import { valueDiff } from "./value-diff.js";
 export interface KeyChange {
   readonly key: string;
   readonly change: "added" | "removed" | "changed";
+  /** The key was added to the view or removed from it by a reference, not by the source. */
+  readonly byReference?: boolean;
   /** For a ConfigMap only. */
   readonly diff?: readonly string[];
 }
@@ -18,6 +20,8 @@ export interface KeyChange {
 /** Either a source with its keys, or other fields of the pod template. */
 export interface Cause {
   readonly source?: ObjectId;
+  /** The pod template, where its object has several. */
+  readonly template?: string;
   readonly keys: readonly string[];
   readonly changes?: readonly KeyChange[];
   readonly fields?: readonly FieldDifference[];
@@ -74,10 +78,13 @@ export function sourceComparer(
       if (isUntouched && (change === "changed" || isReaderUntouched) && !key.includes("/"))
         byChance.set(key, { key, change });
       if (byChance.get(key)?.change === change) return [];
-      if (!showsValues) return { key, change };
+      const lacking = before ? now : old;
+      const isByReference =
+        change !== "changed" && (!lacking || (lacking.state === "seen" && lacking.source?.content()?.keys.has(key)));
+      const keyChange: KeyChange = isByReference ? { key, change, byReference: true } : { key, change };
+      if (!showsValues) return keyChange;
       return {
-        key,
-        change,
+        ...keyChange,
         diff: getOrAdd(diffs, `${before?.digest} ${after?.digest}`, () =>
           valueDiff(before, after, context.holdsSecret),
         ),

@@ -53,12 +53,12 @@ export function stampedValue({ node, changes }: Pick<Stamping, "node" | "changes
 }
 
 /** What keeps a changed template from the pods, unless it is the hold that `rollout` lifts. */
-export function unwantedHold(node: GraphNode): Hold | undefined {
+export function unwantedHold(node: GraphNode, isBeyondStamps = false): Hold | undefined {
   if (wantsCanary(node)) return undefined;
-  if (node.runner !== node.workload || node.leftOut) return holdOf(node.runner);
+  if (node.runner !== node.workload || node.leftOut) return holdOf(node.runner, undefined, isBeyondStamps);
   const changes = holdChanges(node);
   const workload = changes.length > 0 ? { ...node.workload, value: stampedValue({ node, changes }) } : node.workload;
-  return holdOf(workload, node.uses.filter(({ view }) => view.size > 0).map(keyOf));
+  return holdOf(workload, node.uses.filter(({ view }) => view.size > 0).map(keyOf), isBeyondStamps);
 }
 
 export function stampingOf(node: GraphNode, settings: Settings): Stamping {
@@ -94,10 +94,18 @@ export function stampingOf(node: GraphNode, settings: Settings): Stamping {
   return { node, changes: [...changes, ...holdChanges(node)], diagnostics };
 }
 
+/** The namespace in which a Bundle's missing source once stood is not known. */
+function keysToKeep({ name, source, references, pod }: Use): string[] {
+  const keys = possibleKeys(name);
+  if (source || !references.some(({ through }) => through)) return keys;
+  const anywhere = possibleKeys({ kind: name.kind, name: name.name });
+  return [...keys, ...Object.keys(pod.annotations).filter((key) => anywhere.includes(key.replace(/\/[^_]*_/, "/")))];
+}
+
 function wantedStamps(pod: PodTemplate, uses: readonly Use[], { secretKey }: Settings): Map<string, string> {
   const wanted = new Map<string, string>();
-  for (const { state, name } of uses) {
-    for (const key of state === "unknown" ? possibleKeys(name) : []) {
+  for (const use of uses) {
+    for (const key of use.state === "unknown" ? keysToKeep(use) : []) {
       const stamp = pod.annotations[key];
       if (stamp !== undefined) wanted.set(key, stamp);
     }
