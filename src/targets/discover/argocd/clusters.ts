@@ -8,7 +8,7 @@ import type { Syntax } from "./templates.js";
 
 export const IN_CLUSTER = "in-cluster";
 const IN_CLUSTER_SERVER = "https://kubernetes.default.svc";
-export const SECRET_TYPE = "argocd.argoproj.io/secret-type";
+const SECRET_TYPE = "argocd.argoproj.io/secret-type";
 
 export interface Cluster extends ConfigCluster {
   readonly project?: string;

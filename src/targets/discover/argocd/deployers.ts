@@ -8,7 +8,7 @@ import { detached, manifestsOf } from "../../../core/objects/from-document.js";
 import { groupOf, type Manifest } from "../../../core/objects/manifest.js";
 import { type Fields, type Path, textAt } from "../../../core/value.js";
 import type { Repository } from "../repository.js";
-import { type Cluster, clusterIn, SECRET_TYPE } from "./clusters.js";
+import { type Cluster, clusterIn } from "./clusters.js";
 
 const DEPLOYER_KIND = /\bkind["']?\s*:\s*(?:["']|[&!|>]\S*\s+)?Application(?:Set)?(?:List)?\b/;
 /** Text without this holds nothing that discovery needs. */
@@ -132,5 +132,5 @@ export function scanRepository(repository: Repository): Scan {
 /** A file that cannot be read is reported by the target that needs it. */
 function mentionsArgo({ tree }: Repository, file: string): boolean {
   const bytes = unlessFailure(() => tree.read(file));
-  return bytes !== undefined && (bytes.includes("argoproj.io/v1alpha1") || bytes.includes(SECRET_TYPE));
+  return bytes?.includes("argoproj.io") ?? false;
 }
