@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const shared = {
@@ -11,13 +12,22 @@ export default defineConfig({
   test: {
     globalSetup: ["scripts/bundle-for-tests.mjs"],
     projects: [
-      { test: { ...shared, name: "unit", include: ["test/unit/**/*.test.ts"] } },
+      {
+        test: {
+          ...shared,
+          name: "unit",
+          include: ["test/unit/**/*.test.ts"],
+          // Vitest would leave one core idle, which is half of a small machine.
+          maxWorkers: availableParallelism(),
+        },
+      },
       {
         test: {
           ...shared,
           name: "e2e",
           include: ["test/e2e/**/*.test.ts"],
           globalSetup: ["scripts/install-tools.mjs"],
+          sequence: { groupOrder: 1 },
           env: { ROLLSTAMP_E2E: "1" },
         },
       },

@@ -1,15 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { configMap, envFrom, envFromSecret, stampsIn, stream, workload } from "../../support/manifests.js";
-import { folder, ok, report, rollstamp, shell, snapshot } from "../../support/run.js";
-
-const READER = stream(workload("app", { container: envFromSecret("s") }));
-const withSecret = (body) => `apiVersion: v1\nkind: Secret\nmetadata:\n  name: s\n${body}\n${READER}`;
-
-function expectRefusal({ status, stdout, stderr }, pattern) {
-  expect(stderr).toMatch(pattern);
-  expect(stderr).toMatch(/^[^\n]+; [^\n]+\n$/);
-  expect([status, stdout]).toEqual([2, ""]);
-}
+import { configMap, envFrom, stream, workload } from "../../support/manifests.js";
+import { expectRefusal, READER, withSecret } from "../../support/refusal.js";
+import { folder, report, rollstamp, shell, snapshot } from "../../support/run.js";
 
 describe("a bad file gets one line with its place, shows no value, and nothing is written", () => {
   test.each([
@@ -79,44 +71,4 @@ test("a failure under --format json is a report too", async () => {
 test("output that cannot be written fails the run", async () => {
   const { status, stderr } = await shell("rollstamp -q > /dev/full", { input: READER });
   expect([status, stderr]).toEqual([2, expect.stringMatching(/^[^\n]*cannot-write[^\n]*\n$/)]);
-});
-
-describe("limits", () => {
-  const MIB = 1024 * 1024;
-  const capped = { NODE_OPTIONS: "--max-old-space-size=128" };
-  const deployment = (extra) => `${READER}${extra}\n`;
-  const nested = (depth) => `${"[".repeat(depth)}${"]".repeat(depth)}`;
-  const laughs = (levels) =>
-    Array.from({ length: levels }, (_, n) => `l${n}: &l${n} [${Array(10).fill(n ? `*l${n - 1}` : "x")}]`).join("\n");
-
-  test.each([
-    ["a document over 16 MiB", () => deployment(`big: ${"x".repeat(16 * MIB)}`), /16 MiB/],
-    ["flow nesting", () => deployment(`deep: ${nested(1_000_000)}`), /200 levels/],
-    ["block nesting", () => deployment(`deep:\n${"- ".repeat(100_000)}x`), /200 levels/],
-    ["nesting beside an anchor", () => deployment(`a: &a x\ndeep: ${nested(1_000_000)}`), /200 levels/],
-    ["JSON nesting", () => `{"apiVersion":"apps/v1","kind":"Deployment","a":${nested(1_000_000)}}`, /200 levels/],
-    ["a billion laughs", () => deployment(laughs(10)), /1,000,000/],
-  ])("%s is refused by name, under a memory cap", async (_, input, limit) => {
-    const result = await rollstamp([], { input: input(), env: capped });
-    expectRefusal(result, /error\[limit\]/);
-    expect(result.stderr).toMatch(limit);
-  });
-
-  test.each([
-    ["a pipe", "head -c 300M /dev/zero | rollstamp"],
-    ["a file", "truncate -s 4G in.yaml; rollstamp in.yaml"],
-  ])("over 256 MiB in %s is refused by name", async (_, script) => {
-    expectRefusal(await shell(script, { cwd: folder(), env: capped }), /error\[limit\].*256 MiB/);
-  });
-
-  test.each([
-    ["size", () => `big: ${"x".repeat(15 * MIB)}`],
-    ["nesting", () => `deep: ${nested(190)}`],
-    ["aliases", () => laughs(5)],
-  ])("input below the limit of %s passes", async (_, extra) => {
-    const text = extra();
-    const stdout = await ok(rollstamp([], { input: `${withSecret("stringData: {p: x}")}${text}\n` }));
-    expect(stdout.endsWith(`${text}\n`)).toBe(true);
-    expect(Object.keys(stampsIn(stdout.slice(0, -text.length - 1)).app)).toEqual(["secret.rollstamp/s"]);
-  });
 });

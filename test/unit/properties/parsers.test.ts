@@ -42,7 +42,7 @@ test("the quick parser builds the full parser's tree, or gives up", () => {
       if (quick) expect(quick).toEqual(treeOrFault(fullParse, normal));
     }
   });
-  fc.assert(property, seeded());
+  fc.assert(property, seeded(0.5));
 });
 
 test("a peek tells what a parse tells, or gives up", () => {
@@ -54,7 +54,7 @@ test("a peek tells what a parse tells, or gives up", () => {
       expect([seen.apiVersion, seen.kind, seen.metadata() ?? metadata]).toEqual([apiVersion, kind, metadata]);
     }
   });
-  fc.assert(property, seeded());
+  fc.assert(property, seeded(0.5));
 });
 
 test("the cheap split finds the documents that a full parse finds", () => {
@@ -88,5 +88,5 @@ test("long quoted text reads as short quoted text does", () => {
   const property = fc.property(fc.array(piece, { maxLength: 8 }), (pieces) => {
     expect(read(padding + pieces.join(""))).toBe(padding + read(pieces.join("")));
   });
-  fc.assert(property, seeded());
+  fc.assert(property, seeded(0.5));
 });

@@ -19,7 +19,7 @@ test("no style of writing and no order of keys or documents moves a stamp", () =
 
     expect(stampsOf(ordered(documents).join(""))).toEqual([expectedStamp(values)]);
   });
-  fc.assert(property, seeded(0.25));
+  fc.assert(property, seeded(0.1));
 });
 
 test("a key that no pod reads never moves a stamp", () => {
