@@ -23,6 +23,7 @@ const UNINDENTED = /[\n\r\u2028\u2029][^ \r\n#]/g;
 const KEY_OR_ITEM = /[A-Za-z][\w./-]*:(?=[ \r\n]|$)|-(?=[ \r\n])/y;
 const ONE_WORD = /^\w+: +(["']?)([A-Za-z][\w./-]*)\1(?: +#.*| *)\r?(?:\n *(?:#.*)?\r?)*$/;
 const MOST_KEYS = 64;
+const LONGEST_WORD_SECTION = 10_000;
 
 /** The top-level keys, and where each one's section starts. */
 interface Outline {
@@ -59,7 +60,7 @@ function sectionOf(text: string, { keys, starts }: Outline, key: string): string
 }
 
 function wordOf(section = ""): string | undefined {
-  const word = ONE_WORD.exec(section)?.[2];
+  const word = section.length < LONGEST_WORD_SECTION ? ONE_WORD.exec(section)?.[2] : undefined;
   // `null` and `yes` are no text.
   return word !== undefined && plainValue(word) === word ? word : undefined;
 }

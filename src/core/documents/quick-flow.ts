@@ -10,7 +10,7 @@ export const UNSURE = new Error("The full parser must decide.");
 // YAML allows an implicit key no more than 1024 characters.
 export const LONGEST_KEY = 1000;
 
-const PLAIN_IN_FLOW = /(?:[^-\s?:,[\]{}#&*!|>'"%@`]|-(?![\s[{]))(?:[^\n\t?:,[\]{}#]|:(?![\s,[\]{}]))*/y;
+const PLAIN_IN_FLOW = /(?:[^-\s?:,[\]{}#&*!|>'"%@`]|-(?![\s[{]))[^]*?(?=[\n\t?,[\]{}#]|:[\s,[\]{}])/y;
 const JSON_WORD = /[-+.\w]+/y;
 
 // The names that kubectl and the full parser end at the same place.

@@ -28,7 +28,7 @@ export function dashOf(text: string, list: Sequence, index: number): number {
 /** The end of the line at `at`, or of the last comment below it that is indented further than `indent`. */
 export function afterInnerComments(text: string, at: number, indent: number): number {
   let end = lineEnd(text, at);
-  const comment = /(?:\n[ \t]*(?=\n))*\n( *)#[^\n]*/y;
+  const comment = /[ \t\n]*\n( *)#[^\n]*/y;
   comment.lastIndex = end;
   while ((comment.exec(text)?.[1]?.length ?? 0) > indent) end = comment.lastIndex;
   return end;

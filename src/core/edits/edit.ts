@@ -61,7 +61,7 @@ function editSections({ workload, changes }: WorkloadChanges): Edit[] | undefine
     if (own.length === 0) continue;
     const found = metadataSection && own.some(({ value }) => value !== undefined) && findEdits(metadataSection, own);
     if (!found) return undefined;
-    edits.push(...found);
+    for (const edit of found) edits.push(edit);
     placed += own.length;
   }
   return placed === changes.length ? edits : undefined;

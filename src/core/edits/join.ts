@@ -1,13 +1,20 @@
+import { quotedEnd } from "../documents/scalar-text.js";
 import { split, textOf } from "../documents/split.js";
 import { quote } from "./print.js";
-
-const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+import { type Edit, splice } from "./splice.js";
 
 /** After a `---`, kubectl reads JSON as YAML, which has no `\/`, no surrogate escapes and more line breaks. */
 function asYaml(json: string): string {
-  return json.replace(JSON_STRING, (text) =>
-    /\\[/u]|[\x7f-\x9f\u2028\u2029]/.test(text) ? quote(Buffer.from(JSON.parse(text) as string).toString()) : text,
-  );
+  const edits: Edit[] = [];
+  for (let start = json.indexOf('"'); start !== -1;) {
+    const end = quotedEnd(json, start);
+    const text = json.slice(start, end);
+    if (/\\[/u]|[\x7f-\x9f\u2028\u2029]/.test(text)) {
+      edits.push({ start, end, text: quote(Buffer.from(JSON.parse(text) as string).toString()) });
+    }
+    start = json.indexOf('"', end);
+  }
+  return splice(json, edits);
 }
 
 /** Several files as one stream that kubectl reads as it would read each. A single one stays as it is. */

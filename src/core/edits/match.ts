@@ -73,8 +73,13 @@ class EditFinder {
     });
     const changes = listChanges(have.length, want, origins);
     if (changes.removed.size + changes.added.size === 0) return;
-    if (list.flow) this.edits.push(...editFlowList(text, list, changes, flowStyleAt(text, itemSite)));
-    else this.edits.push(...editBlockList(text, list, changes, style));
+    if (list.flow) this.add(editFlowList(text, list, changes, flowStyleAt(text, itemSite)));
+    else this.add(editBlockList(text, list, changes, style));
+  }
+
+  /** There can be more of them than a call takes arguments. */
+  private add(edits: readonly Edit[]): void {
+    for (const edit of edits) this.edits.push(edit);
   }
 
   private valueNow(node: Node): Value | undefined {
@@ -121,11 +126,11 @@ class EditFinder {
 
     const members = lacking(result, want);
     if (removed.size + members.length === 0) return;
-    if (node.flow) this.edits.push(...editFlow(this.text, node, removed, members));
+    if (node.flow) this.add(editFlow(this.text, node, removed, members));
     else {
       const isCopy = members.some(([key]) => result.has(key));
       const style = isCopy ? { step } : this.styleFor(step);
-      this.edits.push(...removeFromBlock(this.text, node, removed));
+      this.add(removeFromBlock(this.text, node, removed));
       if (members.length > 0) this.edits.push(appendToBlock(this.text, node, members, style));
     }
   }
@@ -139,13 +144,13 @@ class EditFinder {
   private merge({ under, step }: Site, members: readonly Member[]): void {
     if (!under) return;
     const { mapping, entry } = under;
-    if (mapping.flow) this.edits.push(...mergeInFlow(this.text, entry, members, styleOf(this.text, mapping, entry)));
-    else this.edits.push(...mergeInBlock(this.text, entry, members, mapping.indent, step));
+    if (mapping.flow) this.add(mergeInFlow(this.text, entry, members, styleOf(this.text, mapping, entry)));
+    else this.add(mergeInBlock(this.text, entry, members, mapping.indent, step));
   }
 
   private replace(node: Node, want: Value, site: Site, style: BlockStyle): void {
     for (const inner of childrenOf(node)) this.forgetAnchors(inner);
-    this.edits.push(...replaceNode(this.text, node, want, site, style));
+    this.add(replaceNode(this.text, node, want, site, style));
   }
 
   private forgetAnchors(node: Node): void {

@@ -1,3 +1,5 @@
+export { nextContent } from "../documents/blanks.js";
+
 export interface Edit {
   readonly start: number;
   readonly end: number;
@@ -52,11 +54,6 @@ export function blanksBefore(text: string, at: number): number {
 export function endOf(pattern: RegExp, text: string, from: number): number | undefined {
   pattern.lastIndex = from;
   return pattern.test(text) ? pattern.lastIndex : undefined;
-}
-
-/** The next character that is neither blank nor in a comment. */
-export function nextContent(text: string, from: number): number {
-  return endOf(/(?:[ \t\n]|#[^\n]*)*/y, text, from) ?? from;
 }
 
 export function columnOf(text: string, at: number): number {

@@ -57,3 +57,25 @@ describe("limits", () => {
     expect(Object.keys(stampsIn(stdout.slice(0, -text.length - 1)).app)).toEqual(["secret.rollstamp/s"]);
   });
 });
+
+describe("a very long run of one thing is no internal error", () => {
+  const MANY = 14_000_000;
+  const stale = times(150_000, (index) => `secret.rollstamp/gone-${index}: x`);
+  const pod = "{containers: [{name: a, envFrom: [{secretRef: {name: s}}]}]}";
+  const deployment = (metadata, kind = "Deployment") =>
+    `apiVersion: apps/v1\nkind: ${kind}\nmetadata: {name: app}\nspec:\n  template:\n    metadata:${metadata}\n    spec: ${pod}\n`;
+
+  test.each([
+    ["blank lines in the pod's metadata", () => deployment(`\n      name: a${"\n".repeat(MANY)}`)],
+    ["blank lines after the kind", () => deployment(" {}", `Deployment${"\n".repeat(MANY)}`)],
+    ["blanks in a flow map", () => deployment(` {name: a${" ".repeat(MANY)}}`)],
+    ["plain text in a flow map", () => deployment(` {name: ${"a".repeat(MANY)}}`)],
+    ["stale stamps", () => deployment(`\n      annotations:\n        ${stale.join("\n        ")}`)],
+  ])("%s", async (_, text) => {
+    const input = `apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {p: x}\n---\n${text()}`;
+    const stdout = await ok(rollstamp([], { input }));
+    expect(stdout.match(/secret\.rollstamp\/[^:]+: [\w-]+/g)).toEqual([
+      `secret.rollstamp/s: ${expectedStamp({ p: "x" })}`,
+    ]);
+  });
+});
