@@ -156,7 +156,13 @@ describe("check", () => {
       { name: "worker" },
     ]);
     await ok(rollstamp(["-w", "."], { cwd }));
-    expect(await report(["check", "."], { cwd })).toEqual({ status: 0, stale: [], diagnostics: [] });
+    expect(await report(["check", "."], { cwd })).toEqual({
+      status: 0,
+      stale: [],
+      examined: { targets: 1, workloads: 2 },
+      unexamined: [],
+      diagnostics: [],
+    });
   });
 
   test("--format github and sarif place each finding", async () => {
