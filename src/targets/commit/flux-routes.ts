@@ -4,6 +4,7 @@ import type { ObjectId } from "../../core/names.js";
 import { equal, type Fields, listAt, type Path, textAt, type Value } from "../../core/value.js";
 import { kustomizationFile, readKustomization } from "../discover/flux/build-folder.js";
 import { groupOf } from "../discover/flux/objects.js";
+import { hasUnseenReader } from "../discover/flux/takers.js";
 import { writtenAt, type WrittenObject } from "../discover/flux/written.js";
 import type { Deployer, Target } from "../target.js";
 import { appendingPatches, ownerOf, selectorOf } from "./flux-patches.js";
@@ -55,7 +56,9 @@ export function routesTo(request: PlaceRequest, target: Target, list: string, it
   const { deployer, parent } = target;
   if (!deployer) return [];
   // An entry's Kustomization is read by the entry itself, or by no target.
-  const isPrivate = (file: string): boolean => readersOf(file).every((reader) => reader === (parent ?? target));
+  const isPrivate = (file: string): boolean =>
+    readersOf(file).every((reader) => reader === (parent ?? target)) &&
+    !hasUnseenReader(repository, file, [parent ?? target]);
   const isWritable = !parent || parent.tree === repository.tree;
   const written = isWritable ? writtenAt(repository, deployer) : undefined;
   const routes: Route[] = [];

@@ -131,6 +131,13 @@ describe("a repository with two clusters", () => {
     expect(await changedFiles(cwd)).toEqual(["apps/prod/web.yaml"]);
   });
 
+  test("a cluster that does not render still shares the base, so no stamp moves there", async () => {
+    const cwd = await cloneOf(stamped);
+    write(cwd, { "clusters/prod/settings.yaml": "a: [" });
+    await rollstamp(["stamp", "--write"], { cwd });
+    expect(await changedFiles(cwd)).toEqual(["clusters/prod/settings.yaml"]);
+  });
+
   test("a source from another Kustomization is unordered until dependsOn names it", async () => {
     const cwd = await cloneOf(stamped);
     const unordered = async () =>

@@ -1,15 +1,15 @@
 // Finds the folders from which clusters start.
 import { basename, dirname, join } from "node:path";
-import { getOrAdd, groupBy, once, uniqueBy } from "../../../core/collections.js";
-import { unlessFailure } from "../../../core/diagnostic.js";
+import { groupBy, uniqueBy } from "../../../core/collections.js";
 import { idKey } from "../../../core/names.js";
-import { type Fields, fieldsAt, listAt, textAt } from "../../../core/value.js";
+import { type Fields, fieldsAt, textAt } from "../../../core/value.js";
 import { isWithin } from "../../../system/tree.js";
 import { sameRepository } from "../git-url.js";
 import type { Repository } from "../repository.js";
-import { KUSTOMIZATION_NAMES, kustomizationFile, readKustomization } from "./build-folder.js";
+import { kustomizationFile } from "./build-folder.js";
 import { FLUX_SYSTEM, isHelmRelease, isKustomization, referredTo } from "./objects.js";
 import { type EntrySource, hasPath } from "./sources.js";
+import { takersOf } from "./takers.js";
 import { relativeName, type WrittenObject } from "./written.js";
 
 export interface Entry {
@@ -34,19 +34,6 @@ function hasTwins(deployers: readonly WrittenObject[]): boolean {
 }
 
 export class EntryFinder {
-  /** For a file or folder, the folders whose kustomization lists it. */
-  private readonly listers = once(() => {
-    const { tree } = this.repository;
-    const listers = new Map<string, string[]>();
-    for (const file of this.repository.files().filter((path) => KUSTOMIZATION_NAMES.includes(basename(path)))) {
-      const kustomization = unlessFailure(() => readKustomization(tree, file));
-      for (const entry of ["resources", "bases", "components"].flatMap((key) => listAt(kustomization, key))) {
-        if (typeof entry === "string") getOrAdd(listers, join(dirname(file), entry, "."), () => []).push(dirname(file));
-      }
-    }
-    return listers;
-  });
-
   constructor(
     private readonly repository: Repository,
     private readonly written: readonly WrittenObject[],
@@ -118,19 +105,12 @@ export class EntryFinder {
     return folder === undefined ? [] : [{ folder, kustomization, source: { id } }];
   }
 
-  /** The file itself, and every folder whose kustomization takes it in. */
-  private takersOf(path: string): Set<string> {
-    const takers = new Set([path]);
-    for (const each of takers) for (const folder of this.listers().get(each) ?? []) takers.add(folder);
-    return takers;
-  }
-
   /** The deployers that no other one applies. Of two that apply each other, both are kept. */
   private topmost(deployers: readonly WrittenObject[]): WrittenObject[] {
     const byFolder = groupBy(deployers.filter(isKustomization), (each) => this.folderOf(each));
     const appliers = new Map(
       deployers.map((deployer) => {
-        const folders = this.takersOf(deployer.path);
+        const folders = takersOf(this.repository, deployer.path);
         for (const folder of folders) folders.add(dirname(folder));
         return [deployer, [...folders].flatMap((folder) => byFolder.get(folder) ?? [])];
       }),
@@ -143,7 +123,9 @@ export class EntryFinder {
     const placed = deployers
       .filter((each) => !this.appliesItself(each))
       .flatMap((deployer) => {
-        const tops = [...this.takersOf(deployer.path)].slice(1).filter((folder) => !this.listers().has(folder));
+        const tops = [...takersOf(this.repository, deployer.path)]
+          .slice(1)
+          .filter((folder) => takersOf(this.repository, folder).size === 1);
         return (tops.length > 0 ? tops : [dirname(deployer.path)]).map((folder) => ({ deployer, folder }));
       });
     const within = (folder: string): WrittenObject[] =>

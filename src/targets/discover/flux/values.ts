@@ -36,11 +36,12 @@ function merge(under: Fields, over: Fields): Record<string, Value> {
   return merged;
 }
 
-function mapTexts(value: Value, change: (text: string) => string): Value {
-  if (typeof value === "string") return change(value);
-  if (isList(value)) return value.map((item) => mapTexts(item, change));
+/** A deep copy, with a stand-in for each value that SOPS encrypted. */
+function withStandIns(value: Value): Value {
+  if (typeof value === "string") return SOPS_VALUE.test(value) ? standInFor(value) : value;
+  if (isList(value)) return value.map(withStandIns);
   if (!isFields(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapTexts(inner, change)]));
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, withStandIns(inner)]));
 }
 
 /** SOPS may have encrypted the file value by value, which leaves its keys readable. */
@@ -49,7 +50,7 @@ function readValuesFile(text: string): Fields | undefined {
   const values = documents && (documents[0] ?? {});
   if (!isFields(values)) return undefined;
   const entries = Object.entries(values).filter(([key, value]) => key !== "sops" || !textAt(value, "mac"));
-  return fieldsAt(mapTexts(Object.fromEntries(entries), (each) => (SOPS_VALUE.test(each) ? standInFor(each) : each)));
+  return fieldsAt(withStandIns(Object.fromEntries(entries)));
 }
 
 function assign(values: Record<string, Value>, path: string, text: string, isLiteral: boolean): boolean {
@@ -62,7 +63,7 @@ function assign(values: Record<string, Value>, path: string, text: string, isLit
 
 export function releaseValues({ id, value }: Deployer, catalog: Catalog): ReleaseValues {
   // A copy, as a `targetPath` changes it.
-  const inline = fieldsAt(mapTexts(fieldsAt(value, "spec", "values"), (text) => text));
+  const inline = fieldsAt(withStandIns(fieldsAt(value, "spec", "values")));
   const unknownVariables: string[] = [];
   const unread: ReleaseValues["unread"][number][] = [];
   let values: Record<string, Value> = {};
