@@ -1,6 +1,6 @@
 // What discovery makes of renders that no Application asks for, and how little a plan renders.
 import { chmodSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { application, argoRepository, REPO_URL } from "../../support/argocd.js";
 import { configMap, envFrom, object, secret, stream, workload } from "../../support/manifests.js";
@@ -105,6 +105,15 @@ test.each([
   ],
 ])("%s", async (_, files, expected) => {
   expect(await targetsIn(files)).toEqual(expected);
+});
+
+test.each(["main", "helm3"])("Go templates give the same with the Helm of %s", async (tools) => {
+  const good = listed("a", '{{ "A_b.c" | slugify 3 }}-{{ normalize .name }}-{{ .absent.key | default "x" }}');
+  const cwd = await argoRepository({ ...WEB, "apps.yaml": stream(good, listed("b", '{{ fail "no name" }}')) });
+  const env = withPath(dirname(tool("helm", tools)));
+  const { targets, unexamined } = await report(["targets", "--discover"], { cwd, env });
+  expect(targets).toMatchObject([{ target: "a-b-a-x" }]);
+  expect(JSON.stringify(unexamined)).toContain("has a Go template that fails: no name");
 });
 
 test("a chart that renders ever more Applications of itself is cut off", async () => {

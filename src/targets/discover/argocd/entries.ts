@@ -56,7 +56,9 @@ function writtenEntry({ tree }: Repository, explorer: Explorer, found: Found): E
   return { label, file, held: { deployers: [itself ?? found], clusters: [], covers: [] } };
 }
 
-function commonFields({ tree, settings }: Repository, folder: string) {
+type CommonFields = Pick<Target, "tree" | "root" | "settings" | "namespace" | "cluster" | "name">;
+
+function commonFields({ tree, settings }: Repository, folder: string): CommonFields {
   return {
     tree,
     root: folder,
