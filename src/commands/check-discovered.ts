@@ -1,9 +1,6 @@
 import { coverageOf, joinCoverage } from "../core/coverage/report.js";
-import { DraftTree } from "../system/draft-tree.js";
-import { decode } from "../system/encoding.js";
+import { withReplacements } from "../system/draft-tree.js";
 import { commitOf, hasStagedChanges } from "../system/git.js";
-import type { FileTree } from "../system/tree.js";
-import type { Replacement } from "../system/write.js";
 import { commitDiscovered } from "../targets/commit/discovered.js";
 import { renderAffected } from "../targets/discover/affected.js";
 import { chooser, discover, type Discovered } from "../targets/discover/all.js";
@@ -18,8 +15,8 @@ interface Checking {
   readonly options: Run;
   readonly names: readonly string[];
   /** The targets that the config lists. */
-  readonly groups: readonly TargetGroup[];
-  readonly checkGroups: (groups: readonly TargetGroup[]) => Promise<Checked[]>;
+  readonly listed: readonly Target[];
+  readonly checkListed: (adapt: (group: TargetGroup) => TargetGroup) => Promise<Checked[]>;
   readonly stamp: Stamper;
 }
 
@@ -35,27 +32,20 @@ async function stagedTargets(run: Run, current: Discovered): Promise<((target: T
   return (target) => identities.has(identityOf(target));
 }
 
-function withEdits(tree: FileTree, replacements: readonly Replacement[]): FileTree {
-  const draft = new DraftTree(tree);
-  for (const { path, after } of replacements) draft.write(path, after && decode(after).text);
-  return draft;
-}
-
 export async function checkWithDiscovered({
   options: run,
   names,
-  groups,
-  checkGroups,
+  listed: targets,
+  checkListed,
   stamp,
 }: Checking): Promise<Checked[]> {
   const found = await discover(run);
-  const listed = await checkGroups(groups.map((group) => followedIn(group, found)));
+  const listed = await checkListed((group) => followedIn(group, found));
   // A deployer may apply the files of a listed target. Their stamps are then that target's to write.
   const pending = listed.flatMap(({ replacements }) => replacements());
-  const untouchable = new Set(
-    groups.flatMap(({ inputs, patch }) => [...inputs, patch].flatMap((file) => file?.path ?? [])),
-  );
-  const current = pending.length > 0 ? await discover(run, withEdits(found.repository.tree, pending)) : found;
+  const inputs = listed.flatMap(({ analyses }) => analyses.flatMap((analysis) => analysis.inputs));
+  const untouchable = new Set([...inputs, ...targets.map(({ patch }) => patch)].flatMap((file) => file?.path ?? []));
+  const current = pending.length > 0 ? await discover(run, withReplacements(found.repository.tree, pending)) : found;
 
   const isChosen = names.length > 0 ? chooser(current, names) : await stagedTargets(run, current);
   const { analyses, stale, replacements, diagnostics } = await commitDiscovered({

@@ -1,13 +1,16 @@
 // What is stale, and the file edits that would mend it. `check` reports the first, and `stamp --write` makes the second.
 import { type CheckReport, checkReport } from "../core/check/report.js";
+import { getOrAdd } from "../core/collections.js";
 import { matchesNothing } from "../core/coverage/matches-nothing.js";
 import { joinCoverage } from "../core/coverage/report.js";
 import { distinct } from "../core/diagnostic.js";
 import { splice } from "../core/edits/splice.js";
 import { editsOf, type PipelineOptions } from "../core/pipeline.js";
+import { withReplacements } from "../system/draft-tree.js";
 import type { Replacement } from "../system/write.js";
 import { allInOrder, graphOf, loadTarget, type TargetGroup } from "../targets/load.js";
 import { selectTargets } from "../targets/select.js";
+import type { Target } from "../targets/target.js";
 import type { Checked, Stamper } from "./checked.js";
 import { type CommandOptions, isPartial, type StampedGroup, stampGroup } from "./load.js";
 
@@ -29,7 +32,7 @@ async function unstableIn(group: TargetGroup, options: CommandOptions): Promise<
   return unstableUses(graphOf(group), graphOf(await loadTarget(target, options)));
 }
 
-async function checkListed(given: TargetGroup, options: CommandOptions, stamp: Stamper): Promise<Checked> {
+async function checkGroup(given: TargetGroup, options: CommandOptions, stamp: Stamper): Promise<Checked> {
   const group = await stamp(given, { inPlace: true, unstable: await unstableIn(given, options) });
   const {
     analysis,
@@ -45,18 +48,44 @@ async function checkListed(given: TargetGroup, options: CommandOptions, stamp: S
   return { ...report, stale, diagnostics: [...report.diagnostics, ...diagnostics], replacements: () => replacements };
 }
 
+/** The other targets whose patch files this one's build applies. */
+async function innerTargets(target: Target, all: readonly Target[]): Promise<Target[]> {
+  const others = all.filter(({ patch }) => patch && patch.path !== target.patch?.path);
+  if (target.type !== "kustomize" || others.length === 0) return [];
+  const { named } = (await import("../targets/render/kustomize.js")).filesOfBuild(target);
+  return others.filter(({ patch }) => named.has(patch?.path ?? ""));
+}
+
+/** An overlay of another overlay is checked on top of that one's new patch file, so that one run settles both. */
+function checkListed(
+  listed: readonly Target[],
+  options: CommandOptions,
+  stamp: Stamper,
+  adapt = (group: TargetGroup): TargetGroup => group,
+): Promise<Checked[]> {
+  const checks = new Map<Target, Promise<Checked>>();
+  const checkOne = (target: Target, outer: readonly Target[] = []): Promise<Checked> =>
+    getOrAdd(checks, target, async () => {
+      const inner = (await innerTargets(target, listed)).filter((each) => !outer.includes(each));
+      const edits = (await allInOrder(inner.map((each) => checkOne(each, [...outer, target])))).flatMap(
+        ({ replacements }) => replacements(),
+      );
+      const tree = edits.length > 0 ? withReplacements(target.tree, edits) : target.tree;
+      return checkGroup(adapt(await loadTarget({ ...target, tree }, options)), options, stamp);
+    });
+  return allInOrder(listed.map((target) => checkOne(target)));
+}
+
 export async function checkAll(options: CommandOptions, stamp: Stamper): Promise<Checked[]> {
   const { listed, discover } = await selectTargets(options, options.project);
-  const groups = await allInOrder(listed.map((target) => loadTarget(target, options)));
-  const checkGroups = (all: readonly TargetGroup[]): Promise<Checked[]> =>
-    allInOrder(all.map((group) => checkListed(group, options, stamp)));
-  if (!discover) return checkGroups(groups);
-  return (await import("./check-discovered.js")).checkWithDiscovered({
+  if (!discover) return checkListed(listed, options, stamp);
+  const { checkWithDiscovered } = await import("./check-discovered.js");
+  return checkWithDiscovered({
     options,
     names: discover.names,
-    groups,
-    checkGroups,
+    listed,
     stamp,
+    checkListed: (adapt) => checkListed(listed, options, stamp, adapt),
   });
 }
 

@@ -2,6 +2,7 @@ import { joinCoverage } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
 import { type InputGraph, readGraph } from "../core/pipeline.js";
 import { type PlanReport, planReport } from "../core/plan/report.js";
+import { withOverrides } from "../targets/commit/carry-over.js";
 import { allInOrder, graphOf, loadTarget, poolOf, type TargetGroup } from "../targets/load.js";
 import { type Base, openBase } from "../targets/revision.js";
 import { commandLineTarget, selectTargets, workTree } from "../targets/select.js";
@@ -21,6 +22,11 @@ function atBase(error: unknown, base: string): never {
   throw new Failure(code, { message: `at the base (${base}), ${file ? `${file}:${line}: ` : ""}${message}`, hint });
 }
 
+function asDeployed(group: TargetGroup): TargetGroup {
+  const { deployed, settings, patch } = group;
+  return patch ? { ...group, deployed: withOverrides(deployed, settings, patch.patches) } : group;
+}
+
 const withBeside = (target: Target): Target[] => [target, ...(target.with ?? [])];
 
 /** Whether no input of a rendered target differs from the base, so that any difference in its render is chance. */
@@ -29,7 +35,11 @@ async function isUntouched(now: Target, then: Target | undefined, options: Comma
   if (!then || [now, then].flatMap(withBeside).some(({ type }) => type === "command" || type === "files")) return false;
   const [pool, { contentKey }] = await Promise.all([poolOf(options), import("../targets/discover/cluster-render.js")]);
   const [first, second] = [now, then].map((target) =>
-    JSON.stringify([target.settings, ...withBeside(target).map((each) => contentKey(each, pool) ?? target === now)]),
+    JSON.stringify([
+      target.settings,
+      target.patch && target.tree.read(target.patch.path)?.toString(),
+      ...withBeside(target).map((each) => contentKey(each, pool) ?? target === now),
+    ]),
   );
   return first === second;
 }
@@ -41,7 +51,7 @@ async function planTarget(
 ): Promise<PlanReport> {
   const graph = async (target: Target | undefined, isBase = false): Promise<InputGraph> =>
     target
-      ? graphOf(adapt(await loadTarget(target, options, { atBase: isBase })))
+      ? graphOf(adapt(asDeployed(await loadTarget(target, options, { atBase: isBase }))))
       : readGraph([], {}, { unexamined: [] });
   const isRendered = now && withBeside(now).some(({ type }) => type !== "files");
   const [head, base, again] = await allInOrder([

@@ -1,6 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { decode } from "./encoding.js";
 import { type FileTree, isWithin } from "./tree.js";
+import type { Replacement } from "./write.js";
 
 /** A tree with edits that are kept in memory. */
 export class DraftTree implements FileTree {
@@ -76,4 +77,10 @@ export class DraftTree implements FileTree {
   private editOf(path: string): { readonly bytes: Buffer | undefined } | undefined {
     return this.edits.size === 0 ? undefined : this.edits.get(this.realPath(path));
   }
+}
+
+export function withReplacements(tree: FileTree, replacements: readonly Replacement[]): FileTree {
+  const draft = new DraftTree(tree);
+  for (const { path, after } of replacements) draft.write(path, after && decode(after).text);
+  return draft;
 }

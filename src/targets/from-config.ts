@@ -1,8 +1,11 @@
 // Makes targets of the entries of `.rollstamp.yaml`.
 import { basename, dirname, join, resolve } from "node:path";
-import { Failure } from "../core/diagnostic.js";
+import picomatch from "picomatch";
+import type { UnexaminedObject } from "../core/coverage/unexamined.js";
+import { Failure, unlessFailure } from "../core/diagnostic.js";
 import { mergeSettings, type Settings } from "../core/settings.js";
 import { displayName } from "../system/files.js";
+import { sparseFiles } from "../system/git.js";
 import type { FileTree } from "../system/tree.js";
 import type { Config, ConfigTarget, HelmChart } from "./config.js";
 import { kustomizationIn } from "./render/kustomize-files.js";
@@ -43,10 +46,29 @@ function targetOf(entry: ConfigTarget, { tree, root }: Place, settings: Settings
   };
 }
 
+function folderOf({ kustomize, helm, paths = [] }: ConfigTarget): string | undefined {
+  return kustomize ?? helm?.chart ?? (paths.length === 1 ? paths[0] : undefined);
+}
+
+/** The folders that an entry's glob would match, had a sparse checkout not left them out. */
+function notCheckedOut(entry: ConfigTarget | undefined, { tree, root }: Place): UnexaminedObject[] {
+  const matches = picomatch(`${entry && folderOf(entry)}`.replace(/^\.\/|\/$/g, ""), { dot: true });
+  const folders = new Set((unlessFailure(() => sparseFiles(tree.root)) ?? []).map((file) => dirname(file)));
+  return [...folders]
+    .filter((folder) => matches(displayName(folder, root)) && !(tree.disk ?? tree).kindOf(folder))
+    .map((folder) => ({
+      id: { kind: "Folder", namespace: "", name: displayName(folder, root) },
+      position: { file: "", line: 0, column: 0 },
+      reason: "the sparse checkout leaves it out",
+      hint: "add it with git sparse-checkout add",
+      value: {},
+    }));
+}
+
 /** An entry whose folder is a glob stands for one entry for each folder that it matches. */
 function expanded(entry: ConfigTarget, { tree, root }: Place, mayMatchNothing: boolean): ConfigTarget[] {
-  const { name, kustomize, helm, paths = [], patch } = entry;
-  const pattern = kustomize ?? helm?.chart ?? (paths.length === 1 ? paths[0] : undefined);
+  const { name, kustomize, helm, patch } = entry;
+  const pattern = folderOf(entry);
   if (pattern === undefined || !isGlob(pattern) || /:\/\/|\?ref=/.test(pattern) || tree.kindOf(resolve(root, pattern)))
     return [entry];
   const matches = expandGlob(tree, root, pattern);
@@ -87,20 +109,23 @@ function expanded(entry: ConfigTarget, { tree, root }: Place, mayMatchNothing: b
   });
 }
 
+/** A glob that matches nothing is an error if its entry `mustMatch`. */
 export function configTargets(
   { config, root }: { readonly config: Config; readonly root: string },
   tree: FileTree,
   flags: Settings,
-  atBase = false,
+  mustMatch: (name: string) => boolean = () => true,
 ): Target[] {
   const place = { tree, root };
   const made = (config.targets ?? [])
-    .flatMap((entry) => expanded(entry, place, atBase).map((each) => ({ written: entry.name, entry: each })))
+    .flatMap((entry) =>
+      expanded(entry, place, !mustMatch(entry.name)).map((each) => ({ written: entry.name, entry: each })),
+    )
     .map((each) => ({
       ...each,
       target: targetOf(each.entry, place, mergeSettings(mergeSettings(config, each.entry), flags)),
     }));
-  return made.map(({ entry, target }) => {
+  return made.map(({ written, entry, target }) => {
     const beside = (entry.with ?? []).flatMap((word): Target[] => {
       const named = made
         .filter((other) => other.written === word || other.entry.name === word)
@@ -109,6 +134,16 @@ export function configTargets(
         ? named.filter((other) => other !== target)
         : [{ type: "files", ...place, settings: target.settings, paths: [word] }];
     });
-    return beside.length > 0 ? { ...target, with: beside } : target;
+    const isFirstMatch = entry.name !== written && made.find((other) => other.written === written)?.target === target;
+    return {
+      ...target,
+      ...(beside.length > 0 && { with: beside }),
+      ...(isFirstMatch && {
+        notCheckedOut: notCheckedOut(
+          config.targets?.find(({ name }) => name === written),
+          place,
+        ),
+      }),
+    };
   });
 }

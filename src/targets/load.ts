@@ -107,5 +107,5 @@ export async function loadTarget(target: Target, run: Run, options: RenderOption
     releases.size > 0
       ? ({ kind, name: release }: ObjectId): boolean => kind === "HelmRelease" && releases.has(release)
       : undefined;
-  return { targets: [target], settings, inputs, deployed, patch, isRendered };
+  return { targets: [target], settings, inputs, deployed, patch, isRendered, unexamined: target.notCheckedOut };
 }

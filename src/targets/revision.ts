@@ -36,6 +36,12 @@ function existed(then: Target, today: Target): boolean {
   }
 }
 
+/** What a target renders, by which it is found again under another name. */
+function originOf(target: Target): string {
+  const { folder, chart, release, paths, command }: Record<string, unknown> = { ...target };
+  return JSON.stringify([folder, chart, release, paths, command, target.settings.namespace]);
+}
+
 /** The same targets in another tree, by that tree's own config where it has one. `moved` leads from a path to its twin. */
 async function inTree(
   run: Run,
@@ -49,8 +55,8 @@ async function inTree(
   const project = hadConfig
     ? await openProject({ cwd: root, configFile: relative(root, configFile) }, tree)
     : { config: run.project.config, root };
-  const configured = hadConfig ? configTargets(project, tree, run.settings, true) : [];
-  const asToday = configTargets({ config: run.project.config, root }, tree, run.settings, true);
+  const configured = hadConfig ? configTargets(project, tree, run.settings, () => false) : [];
+  const asToday = configTargets({ config: run.project.config, root }, tree, run.settings, () => false);
   const movedIfAbsolute = (path: string): string => (isAbsolute(path) ? moved(path) : path);
   const request = {
     ...run,
@@ -59,8 +65,16 @@ async function inTree(
     kustomize: run.kustomize && movedIfAbsolute(run.kustomize),
   };
 
+  const renamed = new Map(
+    configured
+      .filter(({ name }) => !asToday.some((target) => target.name === name))
+      .map((target) => [originOf(target), target]),
+  );
+  const taken = new Set<Target>();
   const kept = today.flatMap((target) => {
-    const own = configured.find(({ name }) => name === target.name);
+    const earlier = configured.find(({ name }) => name === target.name) ?? renamed.get(originOf(target));
+    if (earlier && target.name !== undefined) taken.add(earlier);
+    const own = earlier && target.name !== undefined ? { ...earlier, name: target.name } : undefined;
     const twin =
       target.name === undefined
         ? commandLineTarget(request, project, tree)
@@ -68,7 +82,7 @@ async function inTree(
     return own ?? (twin && existed(twin, target) ? twin : []);
   });
   const coversConfig = !run.targetNames?.length && today.every(({ name }) => name !== undefined);
-  const gone = coversConfig ? configured.filter(({ name }) => !today.some((target) => target.name === name)) : [];
+  const gone = coversConfig ? configured.filter((target) => !taken.has(target)) : [];
   return { checkout: { tree, project, hadConfig }, targets: [...kept, ...gone] };
 }
 

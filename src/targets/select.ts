@@ -115,7 +115,12 @@ export async function selectTargets(request: Request, project: Project): Promise
   if (namesInputs(request)) return { listed: [commandLineTarget(request, project, tree)] };
 
   const all = project.config.targets?.length
-    ? (await import("./from-config.js")).configTargets(project, tree, request.settings)
+    ? (await import("./from-config.js")).configTargets(
+        project,
+        tree,
+        request.settings,
+        (name) => targetNames.length === 0 || targetNames.includes(name),
+      )
     : [];
   const discovers = request.discover ?? project.config.discover ?? (request.discoverByDefault && all.length === 0);
   const names = targetNames.filter((name) => !all.some((target) => isCalled(target, name)));

@@ -41,6 +41,8 @@ interface Common {
   readonly patch?: PatchFile;
   /** Targets whose sources are applied beside this one. */
   readonly with?: readonly Target[];
+  /** On the first target of a glob: the matches that a sparse checkout leaves out. */
+  readonly notCheckedOut?: readonly UnexaminedObject[];
 
   /** The rest is for discovered targets. Such a target can read no file outside the repository. */
   readonly cluster?: string;

@@ -3,7 +3,7 @@
 import { groupBy } from "../../core/collections.js";
 import { WAVE_HASH } from "../../core/compat/wave.js";
 import { editWorkloads, type WorkloadChanges } from "../../core/edits/edit.js";
-import { changesBetween, changesOfPatch, namingOf, patchKey } from "../../core/edits/patches.js";
+import { changesBetween, changesOfPatch, namingOf, overridesManifest, patchKey } from "../../core/edits/patches.js";
 import { splice } from "../../core/edits/splice.js";
 import type { FieldChange } from "../../core/field-change.js";
 import type { Input } from "../../core/input.js";
@@ -14,7 +14,7 @@ import type { Settings } from "../../core/settings.js";
 import { parseStampKey } from "../../core/stamps/name.js";
 import { isOwnedChange } from "../../core/stamps/owned.js";
 import { stampedValue } from "../../core/stamps/stamping.js";
-import type { Fields } from "../../core/value.js";
+import { child, type Fields, fieldsAt, isFields, isList, textAt, type Value, valueAt } from "../../core/value.js";
 
 export function workloadsOf(inputs: readonly Input[], settings: Settings): readonly Workload[] {
   return readGraph(
@@ -55,6 +55,38 @@ export function withPatches(inputs: readonly Input[], settings: Settings, patche
   const changes = workloadsOf(inputs, settings).map((workload) => ({
     workload,
     changes: changesOfPatch(byKey.get(patchKey(namingOf(workload))) ?? {}).filter(counts),
+  }));
+  return edited(inputs, changes);
+}
+
+/** As Kustomize merges a patch: maps by key, and lists of named items by name. */
+function merged(under: Value | undefined, over: Value): Value {
+  if (isFields(over)) {
+    return {
+      ...fieldsAt(under),
+      ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(child(under, key), value)])),
+    };
+  }
+  if (!isList(over) || !isList(under) || [...over, ...under].some((item) => textAt(item, "name") === undefined))
+    return over;
+  const named = (list: readonly Value[], like: Value): Value | undefined =>
+    list.find((item) => textAt(item, "name") === textAt(like, "name"));
+  return [...over.map((item) => merged(named(under, item), item)), ...under.filter((item) => !named(over, item))];
+}
+
+/** The first release's patches also held other fields. They do deploy, so a plan must see them. */
+export function withOverrides(
+  inputs: readonly Input[],
+  settings: Settings,
+  patches: readonly Fields[],
+): readonly Input[] {
+  const byKey = new Map(patches.filter(overridesManifest).map((patch) => [patchKey(patch), patch]));
+  if (byKey.size === 0) return inputs;
+  const changes = workloadsOf(inputs, settings).map((workload) => ({
+    workload,
+    changes: changesOfPatch(byKey.get(patchKey(namingOf(workload))) ?? {})
+      .filter((change) => !isOwnedChange(change))
+      .map(({ path, value }) => ({ path, value: value && merged(valueAt(workload.value, path), value) })),
   }));
   return edited(inputs, changes);
 }

@@ -31,19 +31,18 @@ const NO_MATCH = { kind: "RollstampMatchesNothing" };
 // kubectl refuses an empty patch, even one that is aimed at nothing.
 const STAND_IN = JSON.stringify({ apiVersion: "v1", ...NO_MATCH, metadata: { name: "none" } });
 
-/** The text with each use of the patch file aimed at nothing, if it has any. `folders` are where its paths may start. */
-function aimedAtNothing(text: string, patch: string, folders: readonly string[]): string | undefined {
+/** The text with each use of a patch file aimed at nothing, if it has any. Its paths count from `folder`. */
+function aimedAtNothing(text: string, patches: readonly string[], folder: string): string | undefined {
   let found = false;
   const visit = (value: Value): Value => {
     if (isList(value)) return value.map(visit);
-    const inline =
-      typeof value === "string" && value.includes("PatchTransformer")
-        ? aimedAtNothing(value, patch, folders)
-        : undefined;
+    const isInlineTransformer =
+      typeof value === "string" && /:\s*["']?PatchTransformer/.test(value) && value.length < text.length;
+    const inline = isInlineTransformer ? aimedAtNothing(value, patches, folder) : undefined;
     found ||= inline !== undefined;
     if (!isFields(value)) return inline ?? value;
     const path = textAt(value, "path");
-    if (!path || !folders.some((folder) => resolve(folder, path) === patch)) {
+    if (!path || !patches.includes(resolve(folder, path))) {
       return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, visit(inner)]));
     }
     found = true;
@@ -55,19 +54,19 @@ function aimedAtNothing(text: string, patch: string, folders: readonly string[])
   return found ? documents.join("") : undefined;
 }
 
-function withoutUses(target: KustomizeTarget, patch: string): Target | undefined {
+/** The target as it builds without these patch files. Nothing is returned if it applies none of them. */
+export function withoutPatchFiles(target: KustomizeTarget, all: readonly string[]): KustomizeTarget | undefined {
   const draft = new DraftTree(target.tree);
-  const overlay = resolve(target.root, target.folder);
-  for (const file of filesOfBuild(target).files.filter((each) => each !== patch)) {
+  const { files, named, pluginFolders } = filesOfBuild(target);
+  const patches = all.filter((path) => named.has(path));
+  for (const file of patches.length > 0 ? files.filter((each) => !patches.includes(each)) : []) {
     const text = draft.text(file) ?? "";
-    // A transformer's path counts from the kustomization that lists it.
-    const edited = /PatchTransformer|^\W*patches"?:/m.test(text)
-      ? aimedAtNothing(text, patch, [dirname(file), overlay])
-      : undefined;
+    const mayApply = /PatchTransformer|^\W*patches"?:/m.test(text);
+    const edited = mayApply ? aimedAtNothing(text, patches, pluginFolders.get(file) ?? dirname(file)) : undefined;
     if (edited !== undefined) draft.write(file, edited);
   }
-  if (draft.editedPaths().length === 0) return undefined;
-  draft.write(patch, STAND_IN);
+  if (draft.writes.length === 0) return undefined;
+  for (const patch of patches) draft.write(patch, STAND_IN);
   return { ...target, tree: draft };
 }
 
@@ -113,7 +112,7 @@ export function readPatchFile(target: Target, patch: PatchFile, cwd: string, atB
   if (!atBase) refuseForeign(target, patch.path, name, text);
   // Our own file is written anew if it does not parse, as after a merge conflict.
   const documents = unlessFailure(() => valuesOf({ name, text })) ?? [];
-  const without = target.type === "kustomize" ? withoutUses(target, patch.path) : undefined;
+  const without = target.type === "kustomize" ? withoutPatchFiles(target, [patch.path]) : undefined;
   return {
     ...patch,
     name,

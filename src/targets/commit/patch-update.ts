@@ -26,7 +26,7 @@ import { poolOf, type Run, type TargetGroup } from "../load.js";
 import { buildManifests } from "../render/kustomize.js";
 import { labelOf, type Target } from "../target.js";
 import { changesToCommit, workloadsOf } from "./carry-over.js";
-import { helmReleasePatch } from "./helm-release-patch.js";
+import { helmReleasePatch, proveReleasePatch } from "./helm-release-patch.js";
 import { type CommittedPatch, HEADER } from "./patch-file.js";
 import { type Difference, keyOfWorkload, unprovenFields } from "./prove.js";
 import { sameYaml } from "./same-yaml.js";
@@ -198,6 +198,7 @@ export async function updatePatchFile(
   }
   const patches = patchesFor(patched, changes);
   const text = fileText(patched, patches);
+  if (patch.helmRelease) diagnostics.push(...(await proveReleasePatch(target, patch, text, run)));
   const old = new DraftTree(target.tree).text(patch.path);
   if (old !== undefined && sameYaml(old, text)) return { stale: [], replacements: [], diagnostics };
   const after = Buffer.from(old?.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text);

@@ -17,6 +17,10 @@ export interface KustomizeFiles {
   readonly files: readonly string[];
   /** Those of the files that hold whole objects. */
   readonly resources: readonly string[];
+  /** Every path that the build names, whether or not it exists. */
+  readonly named: ReadonlySet<string>;
+  /** For each file of plugin configs, the folder that its paths count from. */
+  readonly pluginFolders: ReadonlyMap<string, string>;
   /** The folders that must exist, though they may hold no file that is read. */
   readonly folders: readonly string[];
   readonly remoteBases: readonly string[];
@@ -58,6 +62,8 @@ function documentsOf(text: string): Value[] {
 class Finder {
   readonly files = new Set<string>();
   readonly resources = new Set<string>();
+  readonly named = new Set<string>();
+  readonly pluginFolders = new Map<string, string>();
   readonly folders = new Set<string>();
   readonly remoteBases: string[] = [];
   readonly charts: InflatedChart[] = [];
@@ -109,6 +115,7 @@ class Finder {
 
   private add(entry: string, folder: string): string | undefined {
     const path = this.locate(entry, folder);
+    this.named.add(path);
     if (this.tree.kindOf(path) !== "file") return undefined;
     this.files.add(path);
     return path;
@@ -161,7 +168,10 @@ class Finder {
     const isInline = entry.includes("\n") || entry.trimStart().startsWith("{");
     const inner = new Finder(this.tree, this.isConfined);
     if (!isInline) inner.resource(entry, folder);
-    inner.files.forEach((file) => this.files.add(file));
+    for (const file of inner.files) {
+      this.files.add(file);
+      this.pluginFolders.set(file, folder);
+    }
     inner.folders.forEach((each) => this.folders.add(each));
     this.remoteBases.push(...inner.remoteBases);
     const configs = isInline
@@ -189,6 +199,8 @@ export function kustomizeFiles(
   return {
     files: [...finder.files].sort(),
     resources: [...finder.resources],
+    named: finder.named,
+    pluginFolders: finder.pluginFolders,
     folders: [...finder.folders],
     remoteBases: finder.remoteBases,
     charts: finder.charts,

@@ -37,7 +37,16 @@ const filesByTarget = new WeakMap<KustomizeTarget, KustomizeFiles>();
 
 export function filesOfBuild(target: KustomizeTarget): KustomizeFiles {
   const { tree, root, folder, kustomization } = target;
-  if (isRemoteBuild(target)) return { files: [], resources: [], folders: [], charts: [], remoteBases: [folder] };
+  if (isRemoteBuild(target))
+    return {
+      files: [],
+      resources: [],
+      named: new Set(),
+      pluginFolders: new Map(),
+      folders: [],
+      charts: [],
+      remoteBases: [folder],
+    };
   const found =
     filesByTarget.get(target) ??
     kustomizeFiles(tree, resolve(root, folder), { kustomization, isConfined: isDiscovered(target) });
