@@ -81,7 +81,7 @@ const jobOf = (command) => ({ command: [...command.split(" "), `--kubeconfig=${p
 /** Each command's ratio is to the first. */
 async function compare(...commands) {
   const jobs = commands.map(jobOf);
-  const results = await medians(3, ...jobs);
+  const results = await medians(5, ...jobs);
   table("Command", "Time", "Ratio", "Requests", "Peak memory");
   for (const [index, job] of jobs.entries()) {
     let memory;

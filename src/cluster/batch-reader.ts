@@ -16,6 +16,7 @@ import { OWNER_GROUPS } from "./snapshot.js";
 // Metadata can be large too: `kubectl apply` leaves a copy of the data in an annotation.
 const NAMES_PER_PAGE = 20;
 const PODS_PER_PAGE = 100;
+const FEWEST_TO_LIST = 10;
 
 type PodIndex = Map<string | undefined, Fields[]>;
 
@@ -26,6 +27,7 @@ function ownerOutline(owner: Fields): Fields {
 
 export class BatchReader {
   private readonly sources = new Map<string, Promise<Answer<TimedSource>>>();
+  private readonly configMaps = new Map<string, Promise<Map<string, Fields>>>();
   private readonly names = new Map<string, Promise<Answer<readonly string[]>>>();
   private readonly pods = new Map<string, Promise<Answer<PodIndex>>>();
 
@@ -33,11 +35,26 @@ export class BatchReader {
   constructor(
     private readonly reader: Reader,
     private readonly usesSelectors: boolean,
+    /** The ConfigMaps that the batch is likely to ask for, by namespace. */
+    private readonly expected: ReadonlyMap<string, ReadonlySet<string>> = new Map(),
   ) {}
+
+  /** One short page saves many gets. What it lacks, or a list that is forbidden, is got by name, as Secrets always are. */
+  private async listedConfigMap({ kind, namespace, name }: Wanted): Promise<Fields | undefined> {
+    const names = this.expected.get(namespace);
+    if (kind !== "ConfigMap" || !names?.has(name) || names.size < FEWEST_TO_LIST) return undefined;
+    const page = await getOrAdd(this.configMaps, namespace, async () => {
+      const options = { pageSize: 2 * names.size, firstPageOnly: true };
+      const keep = (item: Fields): Fields[] => (names.has(liveId(item).name) ? [item] : []);
+      const listing = await this.reader.listAs({ group: "", kind }, namespace, options, keep);
+      return new Map(isFound(listing) ? listing.items.flat().map((item) => [liveId(item).name, item]) : []);
+    });
+    return page.get(name);
+  }
 
   source(wanted: Wanted): Promise<Answer<TimedSource>> {
     return getOrAdd(this.sources, idKey(wanted), async () => {
-      const object = await this.reader.get("", wanted);
+      const object = (await this.listedConfigMap(wanted)) ?? (await this.reader.get("", wanted));
       if (!isFound(object)) return object;
       const source = readLiveSource(object)?.source;
       return source ? { source: asStored(source), lastWrite: lastWriteOf(object) } : "missing";

@@ -15,6 +15,7 @@ import {
   isUnreadableBystander,
   type Member,
   memberOf,
+  referencedConfigMaps,
   withRecord,
   workloadOf,
 } from "../core/sync/fleet.js";
@@ -25,10 +26,10 @@ import { type NamePattern, namePatterns, type Scope, served } from "../core/sync
 import { textAt } from "../core/value.js";
 import { judge, type Judgement } from "./sync-judge.js";
 
-// Sources are held only while their batch is judged.
-const BATCH = 200;
 const SMALL_BATCH = 8;
-const AT_ONCE = 16;
+// More than the client sends at once, so that its queue does not run dry while answers are judged.
+const AT_ONCE = 64;
+const MOST_OUTAGES = 16;
 const MOST_CONFLICTS = 10;
 
 export interface Session {
@@ -38,6 +39,8 @@ export interface Session {
   readonly scope: Scope;
   readonly settle: number;
   readonly maxRolling: number;
+  /** How many workloads are listed, and judged, together. Sources are held only while their batch is judged. */
+  readonly batchSize: number;
   /** In a dry run: the records that would have been written, by workload. */
   readonly unwritten?: Map<string, string> | undefined;
   readonly notice?: (key: string, sources: readonly ObservedSource[]) => ObservedSource[];
@@ -84,13 +87,13 @@ class Round {
   ) {}
 
   async run(keys: readonly string[]): Promise<void> {
-    const { fleet, reader } = this.session;
+    const { fleet, reader, batchSize } = this.session;
     const limit = pLimit(AT_ONCE);
     const due: Judged[] = [];
-    for (let start = 0; start < keys.length; start += BATCH) {
+    for (let start = 0; start < keys.length; start += batchSize) {
       // Taken before any source is read, so that no record is newer than the sources that it is compared with.
-      const members = keys.slice(start, start + BATCH).flatMap((key) => fleet.get(key) ?? []);
-      const batch = new BatchReader(reader, members.length <= SMALL_BATCH);
+      const members = keys.slice(start, start + batchSize).flatMap((key) => fleet.get(key) ?? []);
+      const batch = new BatchReader(reader, members.length <= SMALL_BATCH, referencedConfigMaps(members));
       const serve = async (member: Member): Promise<void> => {
         const judged = await this.judge(member, batch);
         const left = judged.judgement?.decision.action === "restart" ? judged : await this.write(judged, false);
@@ -107,7 +110,7 @@ class Round {
   private async guarded(member: Member, work: () => Promise<unknown>): Promise<void> {
     if (this.session.stop?.aborted) return;
     try {
-      if (this.lastOutage && this.outages >= AT_ONCE) throw this.lastOutage;
+      if (this.lastOutage && this.outages >= MOST_OUTAGES) throw this.lastOutage;
       await work();
       this.outages = 0;
     } catch (error) {

@@ -14,6 +14,8 @@ import { informersFor, type Listener } from "./sync-informers.js";
 import { type RoundResult, runRound, type Session } from "./sync-round.js";
 import { openSession, type SyncOptions, type WorkloadList, workloadLists } from "./sync.js";
 
+// Smaller than in one pass, as memory matters more here than the time of the first round.
+const BATCH_SIZE = 100;
 const PAUSE_WHILE_DOWN = 2000;
 const LONGEST_TIMER = 2 ** 31 - 1;
 // After a signal, a restart that is under way gets this long to finish, with its Event.
@@ -38,7 +40,12 @@ class Watcher {
     options: WatchOptions,
     private readonly stop: AbortSignal,
   ) {
-    this.session = { ...session, stop, notice: (key, seen) => this.agenda.notice(key, seen, session.cluster.now()) };
+    this.session = {
+      ...session,
+      stop,
+      batchSize: BATCH_SIZE,
+      notice: (key, seen) => this.agenda.notice(key, seen, session.cluster.now()),
+    };
     this.lists = workloadLists(session, options);
     this.journal = new Journal(options.log, options.dryRun ?? false);
     stop.addEventListener("abort", () => this.wake());

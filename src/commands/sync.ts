@@ -12,7 +12,7 @@ import { kindsToList, scopeOf } from "../core/sync/scope.js";
 import { type RoundResult, runRound, type Session } from "./sync-round.js";
 import { namespacesOf } from "./verify.js";
 
-const WORKLOADS_PER_PAGE = 100;
+const BATCH_SIZE = 1000;
 
 export interface SyncOptions extends Connection {
   readonly allNamespaces?: boolean;
@@ -43,6 +43,7 @@ export function openSession(cluster: Cluster, settings: Settings, options: SyncO
     scope: scopeOf(settings, all),
     settle,
     maxRolling,
+    batchSize: BATCH_SIZE,
     unwritten,
   };
 }
@@ -53,11 +54,11 @@ export function workloadLists({ scope, cluster }: Session, { allNamespaces }: Sy
 }
 
 export function listMembers(
-  { reader }: Session,
+  { reader, batchSize }: Session,
   { row, namespace }: WorkloadList,
   keep = (member: Member): Member => member,
 ): Promise<Answer<Listing<Member>>> {
-  return reader.listAs(row, namespace, { pageSize: WORKLOADS_PER_PAGE }, (item) => keep(memberOf(row, item)));
+  return reader.listAs(row, namespace, { pageSize: batchSize }, (item) => keep(memberOf(row, item)));
 }
 
 export function describeList(plural: string, namespace: string): string {

@@ -47,8 +47,8 @@ rbac:
     - { group: apps.openshift.io, resources: [deploymentconfigs] }
   # Operators' kinds and your own, as in { group: monitoring.coreos.com, resources: [prometheuses] }.
   extraWorkloads: []
-  # Lets the CronJob list ConfigMaps and Secrets, which only a regular expression in a Reloader annotation needs.
-  listSources: false
+  # Lets the CronJob list Secrets, which only a regular expression in a Reloader annotation needs.
+  listSecrets: false
 
 # A CronJob that deletes the copies from --pin that nothing refers to any more.
 prune:

@@ -1,4 +1,5 @@
 // The workloads of a cluster as last seen, and which of them are still rolling from a restart.
+import { getOrAdd } from "../collections.js";
 import { unlessFailure } from "../diagnostic.js";
 import { holdOf } from "../graph/policy.js";
 import type { Kind } from "../kinds/workloads.js";
@@ -6,7 +7,7 @@ import { idKey, type ObjectId } from "../names.js";
 import { liveId, uidOf } from "../objects/live.js";
 import { groupOf, liveManifest } from "../objects/manifest.js";
 import { readWorkload, type Workload } from "../objects/workload.js";
-import { type Fields, fieldsAt, textAt, type Value } from "../value.js";
+import { type Fields, fieldsAt, textAt } from "../value.js";
 import { generationOf, hasRolledOut, type RolloutStatus, rolloutStatus, templatesDigest } from "./progress.js";
 import { readRecord, SEEN, shortDigest, SYNCED } from "./record.js";
 
@@ -44,6 +45,17 @@ export function packed(member: Member): Member {
   return typeof member.object === "string" ? member : { ...member, object: JSON.stringify(member.object.value) };
 }
 
+/** The names by namespace. Packed members are not opened for this. */
+export function referencedConfigMaps(members: readonly Member[]): Map<string, Set<string>> {
+  const names = new Map<string, Set<string>>();
+  for (const { id, object } of members) {
+    const references = typeof object === "string" ? [] : object.pods.flatMap((pod) => pod.references);
+    for (const { source } of references)
+      if (source.kind === "ConfigMap") getOrAdd(names, id.namespace, () => new Set()).add(source.name);
+  }
+  return names;
+}
+
 /** An object that cannot be read is worth an error only if it might be served. */
 export function isUnreadableBystander({ object, status }: Member): boolean {
   return !status && typeof object === "string" && !MAY_ASK.test(object);
@@ -61,8 +73,8 @@ function lenderOf({ row, value, id }: Workload): string | undefined {
   return kind && name ? memberKey(group, { kind, namespace: id.namespace, name }) : undefined;
 }
 
-function without(fields: Fields, key: string): Record<string, Value> {
-  return Object.fromEntries(Object.entries(fields).filter(([name]) => name !== key));
+function without(fields: Fields, key: string): Fields {
+  return key in fields ? Object.fromEntries(Object.entries(fields).filter(([name]) => name !== key)) : fields;
 }
 
 export function memberOf(row: Kind, object: Fields): Member {
@@ -71,7 +83,8 @@ export function memberOf(row: Kind, object: Fields): Member {
   const value = { ...object, metadata: { ...without(fieldsAt(object, "metadata"), "managedFields"), annotations } };
   // An object that cannot be read is reported when it is judged.
   const workload = unlessFailure(() => readWorkload(liveManifest(value), row, ""));
-  const restart = workload && unlessFailure(() => readRecord(workload))?.restart;
+  const wasRestarted = workload?.pods.some((pod) => SYNCED in pod.annotations);
+  const restart = workload && wasRestarted ? unlessFailure(() => readRecord(workload))?.restart : undefined;
   const status = workload && rolloutStatus(workload);
   const generation = generationOf({ value });
   const isSettled = status && hasRolledOut(status, generation);
@@ -84,7 +97,8 @@ export function memberOf(row: Kind, object: Fields): Member {
     fingerprint: `${uidOf(object)} ${generation} ${isSettled} ${shortDigest(JSON.stringify(annotations))}`,
     status,
     isHeld: workload !== undefined && holdOf(workload, [SYNCED]) !== undefined,
-    restartedAs: restart && restart.templates === templatesDigest(workload) ? restart.generation : undefined,
+    restartedAs:
+      workload && restart && restart.templates === templatesDigest(workload) ? restart.generation : undefined,
     lender: workload && lenderOf(workload),
   };
 }

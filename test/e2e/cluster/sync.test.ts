@@ -210,6 +210,28 @@ test("Reloader's annotations say which sources count, and its pause period gathe
   expect(await sync()).toMatchObject({ restarted: ["auto", "listed", "paused", "wave"] });
 });
 
+test("many ConfigMaps are read from one page, and by name where they are not on it or may not be listed", async () => {
+  const names = [..."abcdefghijkl"];
+  const { space, env } = await recorded([
+    ...Array.from({ length: 18 }, (_, index) => configMap(`0-unread-${index}`, {})),
+    ...names.flatMap((name) => [
+      configMap(name, { a: "1" }),
+      reader(name, { container: envFrom(name), spec: { replicas: Number("al".includes(name)) } }),
+    ]),
+  ]);
+  let mayList = true;
+  const proxy = await space.proxy(
+    ({ url }, response) => !mayList && url.includes("configmaps?") && response.writeHead(403).end(),
+  );
+  for (const value of ["2", "3"]) {
+    for (const name of "al") await space.patch(`configmaps/${name}`, { data: { a: value } });
+    expect(await pass(space, { ...env, ...proxy.env })).toMatchObject({ ...QUIET, restarted: ["a", "l"] });
+    expect(proxy.requests.splice(0).filter(({ url }) => url.includes("configmaps/"))).toHaveLength(mayList ? 6 : 12);
+    await space.settle();
+    mayList = false;
+  }
+});
+
 test("a conflict is judged again, and two passes at once restart once", async () => {
   const { space, env } = await recorded([secret("s", { a: "1" }), reader("app")]);
   await rotate(space, "s", { a: "2" });

@@ -1,8 +1,9 @@
 {{- define "rollstamp.syncRules" }}
 {{- $watch := ternary (list "watch") list (eq .Values.mode "deployment") }}
 {{- $patch := ternary list (list "patch") .Values.dryRun }}
-{{- $list := ternary (list "list") list (or .Values.rbac.listSources (eq .Values.mode "deployment")) }}
-- { apiGroups: [""], resources: [configmaps, secrets], verbs: {{ concat (list "get") $list $watch | toJson }} }
+{{- $list := ternary (list "list") list (or .Values.rbac.listSecrets (eq .Values.mode "deployment")) }}
+- { apiGroups: [""], resources: [configmaps], verbs: {{ concat (list "get" "list") $watch | toJson }} }
+- { apiGroups: [""], resources: [secrets], verbs: {{ concat (list "get") $list $watch | toJson }} }
 - { apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [list] }
 - { apiGroups: [apps], resources: [replicasets], verbs: [list] }
 {{- if not .Values.dryRun }}
