@@ -1,7 +1,6 @@
 // What is stale, and the file edits that would mend it. `check` reports the first, and `stamp --write` makes the second.
 import { type CheckReport, checkReport } from "../core/check/report.js";
 import { getOrAdd } from "../core/collections.js";
-import { matchesNothing } from "../core/coverage/matches-nothing.js";
 import { joinCoverage } from "../core/coverage/report.js";
 import { distinct } from "../core/diagnostic.js";
 import { splice } from "../core/edits/splice.js";
@@ -12,7 +11,7 @@ import { allInOrder, graphOf, loadTarget, type TargetGroup } from "../targets/lo
 import { selectTargets } from "../targets/select.js";
 import type { Target } from "../targets/target.js";
 import type { Checked, Stamper } from "./checked.js";
-import { type CommandOptions, isPartial, type StampedGroup, stampGroup } from "./load.js";
+import { type CommandOptions, idleControls, type StampedGroup, stampGroup } from "./load.js";
 
 function editedFiles({ inputs, analysis }: StampedGroup): Replacement[] {
   const edits = editsOf(analysis);
@@ -89,12 +88,10 @@ export async function checkAll(options: CommandOptions, stamp: Stamper): Promise
   });
 }
 
-export function joinChecks(checks: readonly Checked[], partial: boolean): CheckReport {
+export function joinChecks(checks: readonly Checked[], options: CommandOptions, isStamping = false): CheckReport {
   const coverage = joinCoverage(checks);
-  const idle = matchesNothing(
-    checks.flatMap(({ analyses }) => analyses),
-    { partial: partial || checks.some((each) => each.isPartial) },
-  );
+  const analyses = checks.flatMap((each) => each.analyses);
+  const idle = checks.some((each) => each.isPartial) ? [] : idleControls(analyses, options, isStamping);
   return {
     stale: checks.flatMap(({ stale }) => stale),
     ...coverage,
@@ -105,6 +102,6 @@ export function joinChecks(checks: readonly Checked[], partial: boolean): CheckR
 export async function check(options: CommandOptions): Promise<CheckReport> {
   return joinChecks(
     await checkAll(options, (group, pipeline) => Promise.resolve(stampGroup(group, pipeline))),
-    isPartial(options),
+    options,
   );
 }

@@ -1,10 +1,9 @@
-import { matchesNothing } from "../core/coverage/matches-nothing.js";
 import { joinCoverage } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
 import { isSourcePattern } from "../core/names.js";
 import { type GraphReport, graphReport } from "../core/graph-report/report.js";
 import { graphOf } from "../targets/load.js";
-import { type CommandOptions, isPartial, loadTargets } from "./load.js";
+import { type CommandOptions, idleControls, loadTargets } from "./load.js";
 
 export async function graph(options: CommandOptions, source: string | undefined): Promise<GraphReport> {
   if (source !== undefined && !isSourcePattern(source)) {
@@ -25,6 +24,6 @@ export async function graph(options: CommandOptions, source: string | undefined)
     unused: reports.flatMap(({ unused }) => unused),
     ...(source !== undefined && { usedByOthers: reports.flatMap(({ usedByOthers = [] }) => usedByOthers) }),
     ...coverage,
-    diagnostics: [...coverage.diagnostics, ...matchesNothing(graphs, { partial: isPartial(options) })],
+    diagnostics: [...coverage.diagnostics, ...idleControls(graphs, options)],
   };
 }

@@ -1,6 +1,7 @@
 // Loads a command's targets and runs the core on each group of them.
+import { matchesNothing } from "../core/coverage/matches-nothing.js";
 import { type Diagnostic, distinct } from "../core/diagnostic.js";
-import { computeStamps, type PipelineOptions, type StampedGraph } from "../core/pipeline.js";
+import { computeStamps, type InputGraph, type PipelineOptions, type StampedGraph } from "../core/pipeline.js";
 import { allInOrder, loadTarget, pipelineOptions, type Run, type TargetGroup } from "../targets/load.js";
 import { selectTargets } from "../targets/select.js";
 
@@ -27,10 +28,17 @@ export function stampTargets(groups: readonly TargetGroup[], options?: PipelineO
   return groups.map((group) => stampGroup(group, options));
 }
 
-/** Whether the run leaves out some of what the config covers, so that a rule with no effect may have one elsewhere. */
-export function isPartial({ project: { config }, paths, kustomize, targetNames }: CommandOptions): boolean {
+/** The `matches-nothing` warnings. A run of some targets has none, as a rule may be meant for another. */
+export function idleControls(
+  graphs: readonly InputGraph[],
+  { project: { config }, paths, kustomize, targetNames }: CommandOptions,
+  isStamping = false,
+): Diagnostic[] {
+  if (targetNames?.length) return [];
   const hasTargets = Boolean(config.targets?.length) || config.discover === true;
-  return Boolean(targetNames?.length) || (hasTargets && (paths.length > 0 || kustomize !== undefined));
+  return matchesNothing(graphs, {
+    partial: isStamping || (hasTargets && (paths.length > 0 || kustomize !== undefined)),
+  });
 }
 
 export function diagnosticsOf(parts: readonly { readonly diagnostics?: readonly Diagnostic[] }[]): Diagnostic[] {

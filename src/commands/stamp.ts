@@ -36,7 +36,7 @@ export async function findEdits(options: StampOptions): Promise<{ report: CheckR
     async (group, pipeline) =>
       (await stampTargetsMaybeLive([group], options, pipeline))[0] ?? stampGroup(group, pipeline),
   );
-  const report = joinChecks(checks, true);
+  const report = joinChecks(checks, options, true);
   const unpinned = checks.flatMap(({ analyses }) => analyses.flatMap((analysis) => refusePins(analysis, "--write")));
   return { checks, report: { ...report, diagnostics: [...report.diagnostics, ...unpinned] } };
 }

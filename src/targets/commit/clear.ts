@@ -2,8 +2,8 @@
 import { dirname, resolve } from "node:path";
 import { getOrAdd } from "../../core/collections.js";
 import { DraftTree } from "../../system/draft-tree.js";
-import { decode } from "../../system/encoding.js";
 import type { Discovered } from "../discover/all.js";
+import { hasUnseenReader } from "../discover/flux/takers.js";
 import type { Target } from "../target.js";
 import { clearOverlay } from "./overlay.js";
 import { clearOwnFile, manifestFiles } from "./own-file.js";
@@ -28,16 +28,6 @@ export function filesBehind(target: Target, discovered: Discovered): string[] {
   return [...own, ...repository.filesOf(target), ...(parent ? filesBehind(parent, discovered) : [])];
 }
 
-export function restore(draft: DraftTree, from: DraftTree, path: string): void {
-  draft.write(path, from.text(path));
-}
-
-export interface Cleared {
-  readonly draft: DraftTree;
-  /** The files whose workloads lost their stamps, with their text as it was. */
-  readonly ownFiles: ReadonlyMap<string, string>;
-}
-
 export interface Exceptions {
   readonly failed: ReadonlySet<Target>;
   /** Files whose stamps are not this run's to remove, such as those of a target of the config. */
@@ -48,7 +38,7 @@ export function clearStamps(
   discovered: Discovered,
   chosen: ReadonlySet<Target>,
   { failed, untouchable }: Exceptions,
-): Cleared {
+): DraftTree {
   const { repository, targets, clusters } = discovered;
   const { tree, settings } = repository;
   const [draft, original] = [new DraftTree(tree), new DraftTree(tree)];
@@ -70,21 +60,19 @@ export function clearStamps(
   for (const path of draft.editedPaths()) {
     const isOrphan = spared.length + failed.size === 0 && draft.kindOf(path) === undefined;
     if (untouchable.has(path) || !(reached.has(path) || folders.has(dirname(path)) || isOrphan))
-      restore(draft, original, path);
+      draft.write(path, original.text(path));
   }
 
   const readersOf = readersByFile(discovered);
   const mayClear = (path: string): boolean =>
     !untouchable.has(path) && readersOf(path).every((reader) => chosen.has(reader));
-  const ownFiles = new Map<string, string>();
   for (const target of chosen) {
     const files = repository.filesOf(target);
     for (const file of target.type === "kustomize" ? files.filter(mayClear) : []) clearOverlay(draft, file);
     for (const file of manifestFiles(target, files).filter(mayClear)) {
-      const before = draft.read(file);
-      clearOwnFile(draft, file, settings);
-      if (draft.read(file) !== before) ownFiles.set(file, decode(tree.read(file) ?? Buffer.alloc(0)).text);
+      const hasStamps = draft.text(file)?.includes(".rollstamp/");
+      if (hasStamps && !hasUnseenReader(repository, file, readersOf(file))) clearOwnFile(draft, file, settings);
     }
   }
-  return { draft, ownFiles };
+  return draft;
 }

@@ -16,7 +16,7 @@ import { type ClusterRender, contentKey, renderClusters } from "../discover/clus
 import { allInOrder, type Run, type TargetGroup } from "../load.js";
 import { identityOf, labelOf, type Target } from "../target.js";
 import { changesToCommit, twinsIn, withStampsOf, workloadsOf } from "./carry-over.js";
-import { type Cleared, clearStamps, filesBehind } from "./clear.js";
+import { clearStamps, filesBehind } from "./clear.js";
 import { type Settled, settle, type Wanted } from "./settle.js";
 import { unorderedSources } from "./unordered.js";
 
@@ -40,7 +40,7 @@ export interface Commit {
 
 interface Prepared {
   readonly now: readonly ClusterRender[];
-  readonly cleared: Cleared;
+  readonly cleared: DraftTree;
   readonly bare: Discovered;
   readonly renders: readonly ClusterRender[];
 }
@@ -57,8 +57,8 @@ async function prepare({ run, current, isChosen, untouchable: given }: CommitReq
       now.flatMap((render) => render.group().targets).filter((target) => !target.isStampedOnDeploy),
     );
     const cleared = clearStamps(current, chosen, { failed, untouchable });
-    const edited = new Set(cleared.draft.writes);
-    const bare = edited.size === 0 ? current : await discover(run, new DraftTree(cleared.draft));
+    const edited = new Set(cleared.writes);
+    const bare = edited.size === 0 ? current : await discover(run, new DraftTree(cleared));
     const twins = new Map(bare.targets.map((target) => [identityOf(target), target]));
     const renders = bare === current ? now : await renderClusters(bare, inScope);
     const rendered = new Set(renders.flatMap((render) => render.group().targets.map(identityOf)));
@@ -113,7 +113,9 @@ async function stampsFor(
 function cannotCommit({ workload, target, difference }: Settled["homeless"][number]): Diagnostic {
   const why = difference
     ? `each place that was tried gives it a wrong ${difference}`
-    : "no file that only this deployment reads can hold them";
+    : target.type === "helm" && target.deployer?.id.kind === "Application"
+      ? "its chart has no value for the annotations of these pods alone, or no file of this Application alone can set it"
+      : "no file that only this deployment reads can hold them";
   const plugin = target.deployer?.id.kind === "Application" ? "use the Argo CD plugin (docs/argocd.md), or " : "";
   return warning("cannot-commit", {
     message: `the stamps of ${fullName(workload.id)} in ${labelOf(target)} [${target.cluster}] cannot be committed, as ${why}`,
@@ -153,17 +155,9 @@ function staleIn(
 }
 
 /** A file can need an edit that changes no pod, as when its workload has gone or its stamps move to another place. */
-function leftover({ name, path }: Replacement, current: Discovered): StaleWorkload {
-  const target = current.targets.findLast((each) => filesBehind(each, current).includes(path));
-  const id = target?.deployer?.id ?? { kind: "File", namespace: "", name };
-  return {
-    ...id,
-    file: name,
-    line: 1,
-    target: target?.name,
-    cluster: target?.cluster,
-    changes: [{ subject: "the way that its stamps are stored", action: "update" }],
-  };
+function leftover({ name }: Replacement): StaleWorkload {
+  const changes = [{ subject: "its set of committed stamps", action: "update" } as const];
+  return { kind: "File", namespace: "", name, file: name, line: 1, changes };
 }
 
 export async function commitDiscovered(request: CommitRequest): Promise<Commit> {
@@ -190,7 +184,7 @@ export async function commitDiscovered(request: CommitRequest): Promise<Commit> 
   const committed = new Set(wanted.filter(({ workload }) => !withoutPlace.has(workload)).map(({ target }) => target));
   return {
     analyses: clusters.map(({ analysis }) => analysis),
-    stale: stale.length > 0 ? stale : replacements.map((each) => leftover(each, current)),
+    stale: stale.length > 0 ? stale : replacements.map(leftover),
     replacements,
     diagnostics: [
       ...homeless.map(cannotCommit),

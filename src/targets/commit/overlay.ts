@@ -10,15 +10,20 @@ import { printYaml } from "../../core/edits/print.js";
 import { splice } from "../../core/edits/splice.js";
 import { groupOf } from "../../core/objects/manifest.js";
 import { listAt, type Value } from "../../core/value.js";
+import { hasUnseenReader } from "../discover/flux/takers.js";
 import { kustomizationIn } from "../render/kustomize-files.js";
-import { HEADER } from "./patch-file.js";
 import type { Draft, StampPlace, WorkloadPatch } from "./place.js";
+
+// Not on a line of its own: `kustomize edit` copies such a comment on each run, even from inside a block.
+const FIRST_LINE = "apiVersion: builtin # Written by rollstamp\n";
 
 function editTransformers(draft: Draft, path: string, edit: (list: readonly Value[]) => readonly Value[]): boolean {
   const text = draft.text(path) ?? "";
   const edits = unlessFailure(() => {
     const [document] = split({ name: path, text });
-    const list = document ? edit(listAt(parse(document).value, "transformers")) : [];
+    const old = document ? listAt(parse(document).value, "transformers") : [];
+    const list = edit(old);
+    if (list.length === old.length) return undefined;
     return document && editDocument(document, [{ path: ["transformers"], value: list.length > 0 ? list : undefined }]);
   });
   if (edits) draft.write(path, splice(text, edits));
@@ -30,9 +35,8 @@ function transformerOf({ idBeforeSteps: id, apiVersion, patch }: WorkloadPatch):
   const group = groupOf(apiVersion);
   const name = ["rollstamp", group === "apps" ? "" : group, id.kind, id.namespace, id.name].filter(Boolean).join(".");
   return (
-    HEADER +
+    FIRST_LINE +
     printYaml({
-      apiVersion: "builtin",
       kind: "PatchTransformer",
       metadata: { name: name.toLowerCase() },
       target: { ...(group && { group }), ...patchTarget(id) },
@@ -43,16 +47,18 @@ function transformerOf({ idBeforeSteps: id, apiVersion, patch }: WorkloadPatch):
 
 /** Only the caller knows whether a target that is to keep its stamps reads this file too. */
 export function clearOverlay(draft: Draft, file: string): void {
-  if (!/kustomization(?:\.ya?ml)?$/i.test(file) || !draft.text(file)?.includes(HEADER.trim())) return;
-  editTransformers(draft, file, (list) =>
-    list.filter((entry) => typeof entry !== "string" || !entry.startsWith(HEADER)),
-  );
+  if (!/kustomization(?:\.ya?ml)?$/i.test(file) || !draft.text(file)?.includes("rollstamp")) return;
+  const isOurs = (entry: Value): boolean => typeof entry === "string" && entry.startsWith(FIRST_LINE);
+  editTransformers(draft, file, (list) => list.filter((entry) => !isOurs(entry)));
 }
 
 export const overlayPlace: StampPlace = {
-  write({ target, workloads, draft, readersOf }) {
+  write({ target, workloads, draft, readersOf, repository }) {
     const file = target.type === "kustomize" ? kustomizationIn(draft, resolve(target.root, target.folder)) : undefined;
-    const isOwn = file !== undefined && readersOf(file).every((reader) => reader === target);
+    const isOwn =
+      file !== undefined &&
+      readersOf(file).every((reader) => reader === target) &&
+      !hasUnseenReader(repository, file, [target]);
     const isWritten = isOwn && editTransformers(draft, file, (list) => [...list, ...workloads.map(transformerOf)]);
     return Promise.resolve(isWritten ? workloads : []);
   },

@@ -1,19 +1,18 @@
 // Stamps in the file that defines the workload.
 import { groupBy } from "../../core/collections.js";
 import { unlessFailure } from "../../core/diagnostic.js";
-import { parse } from "../../core/documents/parse.js";
-import { split, textOf } from "../../core/documents/split.js";
-import { editDocument, editWorkloads, type WorkloadChanges } from "../../core/edits/edit.js";
+import { editWorkloads, type WorkloadChanges } from "../../core/edits/edit.js";
 import { changesBetween } from "../../core/edits/patches.js";
 import { splice } from "../../core/edits/splice.js";
 import type { Input } from "../../core/input.js";
 import { groupOf } from "../../core/objects/manifest.js";
 import type { Workload } from "../../core/objects/workload.js";
 import type { Settings } from "../../core/settings.js";
-import { type Fields, textAt } from "../../core/value.js";
+import type { Fields } from "../../core/value.js";
 import { filesOfBuild } from "../render/kustomize.js";
 import type { Target } from "../target.js";
 import { stampsOf, workloadsOf } from "./carry-over.js";
+import { hasUnseenReader } from "../discover/flux/takers.js";
 import type { Draft, PlaceRequest, StampPlace, WorkloadPatch } from "./place.js";
 
 /** The files that a target takes whole objects from, as opposed to patches, values and templates. */
@@ -36,7 +35,6 @@ function applyTo(draft: Draft, changes: readonly WorkloadChanges[]): boolean {
 }
 
 export function clearOwnFile(draft: Draft, path: string, settings: Settings): void {
-  if (!draft.text(path)?.includes(".rollstamp/")) return;
   const removals = (workload: Workload): WorkloadChanges => ({
     workload,
     changes: stampsOf(workload, { ...settings, compat: undefined }).map(({ path: at }) => ({
@@ -45,26 +43,6 @@ export function clearOwnFile(draft: Draft, path: string, settings: Settings): vo
     })),
   });
   applyTo(draft, workloadsInFile(draft, path, settings).map(removals));
-}
-
-/** Taking a stamp out and putting it back may move it. So the workloads' edits are made anew on the file as it was. */
-export function keepLayout(draft: Draft, path: string, original: string): void {
-  const [before, after] = [split({ name: path, text: original }), split({ name: path, text: draft.text(path) ?? "" })];
-  if (before.length !== after.length) return;
-  const edits = unlessFailure(() =>
-    before.flatMap((document, index) => {
-      const edited = after[index] ?? document;
-      if (textOf(edited) === textOf(document)) return [];
-      const { value } = parse(document);
-      const isDeployer =
-        /fluxcd\.io$/.test(groupOf(textAt(value, "apiVersion") ?? "")) ||
-        textAt(value, "kind")?.startsWith("Application");
-      return isDeployer
-        ? { start: document.start, end: document.end, text: textOf(edited) }
-        : editDocument(document, changesBetween(value, parse(edited).value));
-    }),
-  );
-  if (edits) draft.write(path, splice(original, edits));
 }
 
 /** A build may add a prefix and a suffix to a name, and set a namespace. The proof shows whether the guess was right. */
@@ -116,7 +94,12 @@ function place(mayEdit: (path: string, request: PlaceRequest) => boolean): Stamp
   };
 }
 
-export const ownFilePlace = place((path, { readersOf }) => readersOf(path).length === 1);
+/** Another cluster may read the file, and be missing from this run because its entry does not render. */
+function knownReaders(path: string, { readersOf, repository }: PlaceRequest): number {
+  return hasUnseenReader(repository, path, readersOf(path)) ? 0 : readersOf(path).length;
+}
+
+export const ownFilePlace = place((path, request) => knownReaders(path, request) === 1);
 
 /** The last resort. It passes the proof only while all who read the file need the same stamps. */
-export const sharedFilePlace = place((path, { readersOf }) => readersOf(path).length > 1);
+export const sharedFilePlace = place((path, request) => knownReaders(path, request) > 1);

@@ -29,7 +29,7 @@ export interface Renders {
 const STAMP_FIELDS = new Map([
   ["helm.toolkit.fluxcd.io/HelmRelease", ["postRenderers"]],
   ["kustomize.toolkit.fluxcd.io/Kustomization", ["patches"]],
-  ["argoproj.io/Application", ["source", "sources"]],
+  ["argoproj.io/Application", ["source", "sources", "sourceHydrator"]],
   ["argoproj.io/ApplicationSet", ["template", "templatePatch"]],
 ]);
 

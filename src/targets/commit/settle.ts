@@ -10,12 +10,11 @@ import { contentKey } from "../discover/cluster-render.js";
 import { allInOrder, type Run } from "../load.js";
 import { identityOf, type Target } from "../target.js";
 import { workloadsOf } from "./carry-over.js";
-import { type Cleared, filesBehind, readersByFile, restore } from "./clear.js";
-import { keepLayout } from "./own-file.js";
+import { filesBehind, readersByFile } from "./clear.js";
+import { keepLayout } from "./keep-layout.js";
 import type { WorkloadPatch } from "./place.js";
 import { PLACES } from "./places.js";
 import { type Difference, keyOfWorkload, unprovenFields } from "./prove.js";
-import { sameYaml } from "./same-yaml.js";
 
 export interface Wanted extends WorkloadChanges {
   /** A target of the repository without committed stamps. */
@@ -41,7 +40,8 @@ export interface Settling {
   readonly run: Run;
   /** The repository as it is now. */
   readonly original: DraftTree;
-  readonly cleared: Cleared;
+  /** The same without the stamps that are to be written anew. */
+  readonly cleared: DraftTree;
   /** What is discovered in the cleared draft. */
   readonly bare: Discovered;
 }
@@ -90,7 +90,7 @@ async function writeAll(
   byTarget: ReadonlyMap<Target, readonly Candidate[]>,
   { original, cleared, bare }: Settling,
 ): Promise<DraftTree> {
-  const draft = new DraftTree(cleared.draft);
+  const draft = new DraftTree(cleared);
   const readersOf = readersByFile(bare);
   for (const [target, candidates] of byTarget) {
     for (const [index, place] of PLACES.entries()) {
@@ -110,10 +110,9 @@ async function writeAll(
       }
     }
   }
-  for (const [path, text] of cleared.ownFiles) keepLayout(draft, path, text);
   for (const path of new Set([...draft.editedPaths(), ...original.editedPaths()])) {
     const [before, after] = [original.text(path), draft.text(path)];
-    if (before !== undefined && after !== undefined && sameYaml(before, after)) restore(draft, original, path);
+    if (before !== undefined && after !== undefined && before !== after) draft.write(path, keepLayout(before, after));
   }
   return draft;
 }

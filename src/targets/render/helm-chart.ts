@@ -76,11 +76,14 @@ export function treeHolding(tree: FileTree, path: string): FileTree {
   return tree.kindOf(path) ? tree : (tree.disk ?? tree);
 }
 
-/** Helm would fetch what these schemas refer to. A schema only checks values, so under --offline it is left out. */
+// A reference to another document, which `$id` can turn into a URL, or a dialect that Helm does not carry.
+const LEADS_ELSEWHERE =
+  /"\$(?:ref|dynamicRef|recursiveRef)"\s*:\s*"[^#]|"\$schema"\s*:\s*"(?!https?:\/\/json-schema\.org\/)/;
+
+/** The values schemas for which Helm may go to the network, on every render. A schema changes no output. */
 export function remoteSchemas(tree: FileTree, chart: string): string[] {
   return chartFiles(tree, chart).files.filter(
-    (file) =>
-      basename(file) === "values.schema.json" && /"\$ref"\s*:\s*"https?:/.test(tree.read(file)?.toString() ?? ""),
+    (file) => basename(file) === "values.schema.json" && LEADS_ELSEWHERE.test(tree.read(file)?.toString() ?? ""),
   );
 }
 

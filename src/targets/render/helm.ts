@@ -82,10 +82,7 @@ async function prepareChart(
 ): Promise<string> {
   const tree = treeHolding(target.tree, chart);
   const { chartValuesFiles = [] } = target;
-  const needsEdits =
-    chartValuesFiles.length > 0 ||
-    missingDependencies(tree, chart).length > 0 ||
-    (context.offline && remoteSchemas(tree, chart).length > 0);
+  const needsEdits = chartValuesFiles.length > 0 || missingDependencies(tree, chart).length > 0;
   if (!needsEdits && isSameOnDisk(tree, chart)) return chart;
   await copyChart({ tree, scratch, context, from: chart, to: chart });
   if (chartValuesFiles.length > 0)
@@ -134,13 +131,12 @@ export function capabilityFlags(target: HelmTarget): string[] {
   ];
 }
 
-/** A packed subchart may hold a schema with URLs, and cannot be edited in a copy. The flag needs Helm 3.16. */
-function schemaFlags({ tree }: HelmTarget, chart: string | undefined, { offline }: RenderContext): string[] {
-  const isPacked =
-    offline &&
-    chart !== undefined &&
-    chartFiles(treeHolding(tree, chart), chart).files.some((file) => file.endsWith(".tgz"));
-  return isPacked ? ["--skip-schema-validation"] : [];
+/** Keeps Helm from fetching schemas. One may also lie in a packed subchart. The flag needs Helm 3.16. */
+function schemaFlags(target: HelmTarget, chart: string | undefined, { offline }: RenderContext): string[] {
+  if (chart === undefined || !(offline || isDiscovered(target))) return [];
+  const tree = treeHolding(target.tree, chart);
+  const isPacked = offline && chartFiles(tree, chart).files.some((file) => file.endsWith(".tgz"));
+  return isPacked || remoteSchemas(tree, chart).length > 0 ? ["--skip-schema-validation"] : [];
 }
 
 export async function renderHelm(target: HelmTarget, context: RenderContext): Promise<Buffer> {

@@ -153,9 +153,12 @@ describe("a patch is proved before it is written", () => {
   });
 });
 
-test("under --offline, Helm fetches no schema that a chart refers to", async () => {
-  const cwd = folder({ ".rollstamp.yaml": "targets: [{name: a, helm: {chart: .}}]" }, "examples/chart");
-  write(cwd, { "values.schema.json": JSON.stringify({ $ref: "http://127.0.0.1:1/schema.json" }) });
-  expect((await rollstamp(["--target=a"], { cwd })).status).toBe(2);
-  expect(await ok(rollstamp(["--target=a", "--offline"], { cwd }))).toContain("configmap.rollstamp/app-config");
-});
+test.each([{ $ref: "http://127.0.0.1:1/schema.json" }, { $id: "http://127.0.0.1:1/values.json", $ref: "more.json" }])(
+  "under --offline, Helm fetches nothing for the schema %j",
+  async (schema) => {
+    const cwd = folder({ ".rollstamp.yaml": "targets: [{name: a, helm: {chart: .}}]" }, "examples/chart");
+    write(cwd, { "values.schema.json": JSON.stringify(schema) });
+    expect((await rollstamp(["--target=a"], { cwd })).status).toBe(2);
+    expect(await ok(rollstamp(["--target=a", "--offline"], { cwd }))).toContain("configmap.rollstamp/app-config");
+  },
+);

@@ -133,3 +133,31 @@ test.each([
   const { unexamined } = await report(["check", "--discover"], { cwd });
   expect(unexamined).toMatchObject([{ name: "apps", detail: expect.stringContaining("leads out of the repository") }]);
 });
+
+test("a bot's kustomize edit leaves the stamps current, and a renewal keeps the comments beside them", async () => {
+  const cwd = await setUp({
+    ...CHART,
+    "clusters/a/apps.yaml": deploys("apps", "./a") + deploys("releases", "./releases"),
+    "clusters/b/apps.yaml": deploys("apps", "./b"),
+    "releases/one.yaml": release("one", { level: "info" }),
+    "base/app.yaml": APP,
+    "base/kustomization.yaml": "resources: [app.yaml]\n",
+    "a/kustomization.yaml": "resources: [../base]\n",
+    "b/kustomization.yaml": "resources: [../base]\n",
+  });
+  await stampAll(cwd);
+  const lengths = [];
+  for (const tag of [2, 3]) {
+    await ok(run("kustomize", ["edit", "set", "image", `example.com/app:${tag}`], { cwd: join(cwd, "a") }));
+    lengths.push(read(cwd, "a/kustomization.yaml").length);
+  }
+  expect([lengths[0], (await report(["check"], { cwd })).status]).toEqual([lengths[1], 0]);
+
+  edit(cwd, "b/kustomization.yaml", "transformers:", "# Above.\ntransformers: # Beside.");
+  edit(cwd, "releases/one.yaml", "postRenderers:", "postRenderers: # Why.");
+  for (const file of ["base/app.yaml", "releases/one.yaml"]) edit(cwd, file, "level: info", "level: debug");
+  const withoutHashes = () => JSON.stringify(snapshot(cwd)).replace(/v1-\w+/g, "");
+  const before = withoutHashes();
+  expect((await stampAll(cwd)).files).toHaveLength(3);
+  expect(withoutHashes()).toBe(before);
+});

@@ -46,7 +46,7 @@ test("a plan shows an image on the commit that deploys it, not on the one that a
 
 describe("a HelmRelease's patch", () => {
   const own =
-    "  - target: {kind: HelmRelease}\n    patch: '[{op: add, path: /spec/postRenderers, value: [{kustomize: {images: []}}]}]'\n";
+    "  - target: {kind: HelmRelease}\n    patch: '- {op: add, path: /spec/postRenderers, value: [{kustomize: {images: []}}]}'\n";
   test.each([
     [
       "that replaces a post-renderer from an inline patch",
