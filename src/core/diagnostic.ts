@@ -24,6 +24,7 @@ export type Code =
   | "fixed-revision-name"
   | "floating-chart"
   | "github"
+  | "held-back"
   | "internal"
   | "interrupted"
   | "key-required"

@@ -1,24 +1,13 @@
 // Takes the committed stamps of some discovered targets out of a draft, and leaves those of all others.
 import { dirname, resolve } from "node:path";
-import { getOrAdd } from "../../core/collections.js";
 import { DraftTree } from "../../system/draft-tree.js";
 import type { Discovered } from "../discover/all.js";
-import { hasUnseenReader } from "../discover/flux/takers.js";
 import type { Target } from "../target.js";
 import { clearOverlay } from "./overlay.js";
 import { clearOwnFile, manifestFiles } from "./own-file.js";
 import type { SparedDeployer } from "./place.js";
 import { PLACES } from "./places.js";
-
-export function readersByFile({ targets, repository }: Discovered): (path: string) => readonly Target[] {
-  const { tree } = repository;
-  const readers = new Map<string, Target[]>();
-  for (const target of targets) {
-    for (const file of new Set(repository.filesOf(target).map((each) => tree.realPath(each))))
-      getOrAdd(readers, file, () => []).push(target);
-  }
-  return (path) => readers.get(tree.realPath(path)) ?? [];
-}
+import { readersIn } from "./readers.js";
 
 /** The files that decide a target's render: its own, and those of its deployer and of the deployers above. */
 export function filesBehind(target: Target, discovered: Discovered): string[] {
@@ -63,7 +52,7 @@ export function clearStamps(
       draft.write(path, original.text(path));
   }
 
-  const readersOf = readersByFile(discovered);
+  const { readersOf, hasOtherReader } = readersIn(discovered);
   const mayClear = (path: string): boolean =>
     !untouchable.has(path) && readersOf(path).every((reader) => chosen.has(reader));
   for (const target of chosen) {
@@ -71,7 +60,7 @@ export function clearStamps(
     for (const file of target.type === "kustomize" ? files.filter(mayClear) : []) clearOverlay(draft, file);
     for (const file of manifestFiles(target, files).filter(mayClear)) {
       const hasStamps = draft.text(file)?.includes(".rollstamp/");
-      if (hasStamps && !hasUnseenReader(repository, file, readersOf(file))) clearOwnFile(draft, file, settings);
+      if (hasStamps && !hasOtherReader(file)) clearOwnFile(draft, file, settings);
     }
   }
   return draft;

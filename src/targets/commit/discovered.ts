@@ -17,6 +17,7 @@ import { allInOrder, type Run, type TargetGroup } from "../load.js";
 import { identityOf, labelOf, type Target } from "../target.js";
 import { changesToCommit, twinsIn, withStampsOf, workloadsOf } from "./carry-over.js";
 import { clearStamps, filesBehind } from "./clear.js";
+import { heldBackEdits } from "./held-back.js";
 import { type Settled, settle, type Wanted } from "./settle.js";
 import { unorderedSources } from "./unordered.js";
 
@@ -110,15 +111,19 @@ async function stampsFor(
   return { render, analysis, wanted, deployedTwin: twinsIn(deployed) };
 }
 
-function cannotCommit({ workload, target, difference }: Settled["homeless"][number]): Diagnostic {
-  const why = difference
-    ? `each place that was tried gives it a wrong ${difference}`
-    : target.type === "helm" && target.deployer?.id.kind === "Application"
-      ? "its chart has no value for the annotations of these pods alone, or no file of this Application alone can set it"
-      : "no file that only this deployment reads can hold them";
+function whyHomeless({ target, difference }: Settled["homeless"][number], { repository }: Discovered): string {
+  if (target.tree !== repository.tree) return "its source is pinned to another revision, which no edit reaches";
+  if (difference) return `each place that was tried gives it a wrong ${difference}`;
+  return target.type === "helm" && target.deployer?.id.kind === "Application"
+    ? "its chart has no value for the annotations of these pods alone, or no file of this Application alone can set it"
+    : "no file that only this deployment reads can hold them";
+}
+
+function cannotCommit(homeless: Settled["homeless"][number], bare: Discovered): Diagnostic {
+  const { workload, target } = homeless;
   const plugin = target.deployer?.id.kind === "Application" ? "use the Argo CD plugin (docs/argocd.md), or " : "";
   return warning("cannot-commit", {
-    message: `the stamps of ${fullName(workload.id)} in ${labelOf(target)} [${target.cluster}] cannot be committed, as ${why}`,
+    message: `the stamps of ${fullName(workload.id)} [${target.cluster}/${labelOf(target)}] cannot be committed, as ${whyHomeless(homeless, bare)}`,
     hint: `${plugin}run rollstamp sync in the cluster (docs/sync.md)`,
     place: workload.place,
   });
@@ -181,13 +186,21 @@ export async function commitDiscovered(request: CommitRequest): Promise<Commit> 
     .map((path) => ({ name: displayName(path, run.cwd), path, before: original.read(path), after: draft.read(path) }));
   const withoutPlace = new Set(homeless.map(({ workload }) => workload));
   const stale = replacements.length > 0 ? clusters.flatMap((cluster) => staleIn(cluster, withoutPlace)) : [];
+  const heldBack = await allInOrder(
+    renders.flatMap((render) =>
+      replacements.length > 0
+        ? now.filter(({ cluster }) => cluster.name === render.cluster.name).map((each) => heldBackEdits(each, render))
+        : [],
+    ),
+  );
   const committed = new Set(wanted.filter(({ workload }) => !withoutPlace.has(workload)).map(({ target }) => target));
   return {
     analyses: clusters.map(({ analysis }) => analysis),
     stale: stale.length > 0 ? stale : replacements.map(leftover),
     replacements,
     diagnostics: [
-      ...homeless.map(cannotCommit),
+      ...heldBack.flat(),
+      ...homeless.map((each) => cannotCommit(each, bare)),
       ...[...committed].flatMap(({ whenCommitted = [] }) => whenCommitted),
       ...clusters.flatMap(({ render, analysis }) => unorderedSources(analysis, render)),
     ],

@@ -10,7 +10,6 @@ import { printYaml } from "../../core/edits/print.js";
 import { splice } from "../../core/edits/splice.js";
 import { groupOf } from "../../core/objects/manifest.js";
 import { listAt, type Value } from "../../core/value.js";
-import { hasUnseenReader } from "../discover/flux/takers.js";
 import { kustomizationIn } from "../render/kustomize-files.js";
 import type { Draft, StampPlace, WorkloadPatch } from "./place.js";
 
@@ -53,12 +52,9 @@ export function clearOverlay(draft: Draft, file: string): void {
 }
 
 export const overlayPlace: StampPlace = {
-  write({ target, workloads, draft, readersOf, repository }) {
+  write({ target, workloads, draft, readersOf, hasOtherReader }) {
     const file = target.type === "kustomize" ? kustomizationIn(draft, resolve(target.root, target.folder)) : undefined;
-    const isOwn =
-      file !== undefined &&
-      readersOf(file).every((reader) => reader === target) &&
-      !hasUnseenReader(repository, file, [target]);
+    const isOwn = file !== undefined && readersOf(file).every((reader) => reader === target) && !hasOtherReader(file);
     const isWritten = isOwn && editTransformers(draft, file, (list) => [...list, ...workloads.map(transformerOf)]);
     return Promise.resolve(isWritten ? workloads : []);
   },

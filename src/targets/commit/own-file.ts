@@ -12,7 +12,6 @@ import type { Fields } from "../../core/value.js";
 import { filesOfBuild } from "../render/kustomize.js";
 import type { Target } from "../target.js";
 import { stampsOf, workloadsOf } from "./carry-over.js";
-import { hasUnseenReader } from "../discover/flux/takers.js";
 import type { Draft, PlaceRequest, StampPlace, WorkloadPatch } from "./place.js";
 
 /** The files that a target takes whole objects from, as opposed to patches, values and templates. */
@@ -65,6 +64,8 @@ function writeOwnFiles(
   { target, workloads, draft, repository }: PlaceRequest,
   mayEdit: (path: string) => boolean,
 ): WorkloadPatch[] {
+  // A source that is pinned to another revision does not read these files.
+  if (target.tree !== repository.tree) return [];
   const all = manifestFiles(target, repository.filesOf(target)).flatMap((path) =>
     workloadsInFile(draft, path, { ...target.settings, namespace: undefined }),
   );
@@ -94,9 +95,8 @@ function place(mayEdit: (path: string, request: PlaceRequest) => boolean): Stamp
   };
 }
 
-/** Another cluster may read the file, and be missing from this run because its entry does not render. */
-function knownReaders(path: string, { readersOf, repository }: PlaceRequest): number {
-  return hasUnseenReader(repository, path, readersOf(path)) ? 0 : readersOf(path).length;
+function knownReaders(path: string, { readersOf, hasOtherReader }: PlaceRequest): number {
+  return hasOtherReader(path) ? 0 : readersOf(path).length;
 }
 
 export const ownFilePlace = place((path, request) => knownReaders(path, request) === 1);

@@ -25,14 +25,19 @@ export interface WorkloadPatch {
   readonly changes: readonly FieldChange[];
 }
 
-export interface PlaceRequest {
+export interface Readers {
+  /** The discovered targets that read a file. */
+  readonly readersOf: (path: string) => readonly Target[];
+  /** Whether something that is no target reads it too, such as a cluster or an Application that does not render. */
+  readonly hasOtherReader: (path: string) => boolean;
+}
+
+export interface PlaceRequest extends Readers {
   readonly target: Target;
   readonly workloads: readonly WorkloadPatch[];
   readonly draft: Draft;
   /** The repository with every place cleared, from which `target` was discovered. */
   readonly repository: Repository;
-  /** The discovered targets that read a file. */
-  readonly readersOf: (path: string) => readonly Target[];
 }
 
 export interface SparedDeployer extends Deployer {

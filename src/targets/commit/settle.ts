@@ -10,11 +10,12 @@ import { contentKey } from "../discover/cluster-render.js";
 import { allInOrder, type Run } from "../load.js";
 import { identityOf, type Target } from "../target.js";
 import { workloadsOf } from "./carry-over.js";
-import { filesBehind, readersByFile } from "./clear.js";
+import { filesBehind } from "./clear.js";
 import { keepLayout } from "./keep-layout.js";
 import type { WorkloadPatch } from "./place.js";
 import { PLACES } from "./places.js";
 import { type Difference, keyOfWorkload, unprovenFields } from "./prove.js";
+import { readersIn } from "./readers.js";
 
 export interface Wanted extends WorkloadChanges {
   /** A target of the repository without committed stamps. */
@@ -91,7 +92,7 @@ async function writeAll(
   { original, cleared, bare }: Settling,
 ): Promise<DraftTree> {
   const draft = new DraftTree(cleared);
-  const readersOf = readersByFile(bare);
+  const readers = readersIn(bare);
   for (const [target, candidates] of byTarget) {
     for (const [index, place] of PLACES.entries()) {
       const here = candidates.filter((candidate) => candidate.place === index);
@@ -101,7 +102,7 @@ async function writeAll(
       const mark = draft.writes.length;
       const taken = new Set(
         offered.length > 0
-          ? await place.write({ target, workloads: offered, draft, repository: bare.repository, readersOf })
+          ? await place.write({ target, workloads: offered, draft, repository: bare.repository, ...readers })
           : [],
       );
       for (const candidate of here) {

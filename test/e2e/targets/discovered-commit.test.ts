@@ -1,9 +1,18 @@
 // Where the stamps of discovered targets go, and what happens to them as the repository changes.
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { CHART, deploys, release } from "../../support/deployers.js";
-import { configMap, envFrom, expectedStamp, objectsIn, stampsIn, stream, workload } from "../../support/manifests.js";
+import {
+  configMap,
+  envFrom,
+  expectedStamp,
+  object,
+  objectsIn,
+  stampsIn,
+  stream,
+  workload,
+} from "../../support/manifests.js";
 import {
   commit,
   edit,
@@ -160,4 +169,59 @@ test("a bot's kustomize edit leaves the stamps current, and a renewal keeps the 
   const before = withoutHashes();
   expect((await stampAll(cwd)).files).toHaveLength(3);
   expect(withoutHashes()).toBe(before);
+});
+
+describe("an Argo CD Application", () => {
+  const repoURL = "https://git.example.com/shop.git";
+  const application = (name, source) =>
+    stream(
+      object(
+        "argoproj.io/v1alpha1",
+        "Application",
+        name,
+        {
+          spec: {
+            destination: { server: "https://kubernetes.default.svc", namespace: name },
+            source: { repoURL, ...source },
+          },
+        },
+        { namespace: "argocd" },
+      ),
+    );
+  async function clone(files) {
+    const cwd = await setUp(files);
+    await git(cwd, "remote", "add", "origin", repoURL);
+    return cwd;
+  }
+
+  test("that is not examined gets no stamps through a base that it shares", async () => {
+    const cwd = await clone({
+      "apps/all.yaml":
+        application("one", { path: "base" }) + application("two", { path: "base", plugin: { name: "other" } }),
+      "base/app.yaml": APP,
+      "base/kustomization.yaml": "resources: [app.yaml]\n",
+    });
+    expect((await stampAll(cwd)).files).toHaveLength(1);
+    expect(await built(cwd, "base")).toEqual({ web: {} });
+  });
+
+  test("is told when its stamps hide values that it got later, and of a misspelt field", async () => {
+    const template = CHART["chart/templates/all.yaml"].replace(
+      /^ {4}metadata:$/m,
+      "$&\n      annotations: {{ toJson .Values.podAnnotations }}",
+    );
+    const cwd = await clone({
+      ...CHART,
+      "chart/templates/all.yaml": template,
+      "chart/values.yaml": "level: info\npodAnnotations: {}\n",
+      "root.yaml": application("root", { path: "apps" }),
+      "apps/one.yaml": application("one", { path: "chart" }),
+    });
+    expect(await stampAll(cwd)).toMatchObject({ files: ["apps/one.yaml"], diagnostics: [] });
+    edit(cwd, "apps/one.yaml", "    helm:\n", "    helm:\n      values: 'level: mine'\n      valuesFiles: []\n");
+    const { status, diagnostics } = await report(["check"], { cwd });
+    expect([status, diagnostics.map(({ code }) => code).sort()]).toEqual([1, ["bad-deployer", "held-back"]]);
+    expect((await stampAll(cwd)).files).toEqual(["apps/one.yaml"]);
+    expect(read(cwd, "apps/one.yaml")).toContain(expectedStamp({ level: "xmine" }));
+  });
 });

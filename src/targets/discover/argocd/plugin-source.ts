@@ -30,7 +30,7 @@ export function sourceOfPlugin(variables: PluginVariables, { checkout, folder }:
   const hasChart = checkout.tree.list(folder).includes("Chart.yaml");
   const blocks: Record<string, Fields> = {
     helm: helmOfPlugin(variables, plugin).fields(),
-    directory: { recurse: RECURSE !== "false", include: INCLUDE, exclude: EXCLUDE },
+    directory: { recurse: !/^(?:false|no|off|0)$/i.test(RECURSE ?? ""), include: INCLUDE, exclude: EXCLUDE },
   };
   // Values ask for the chart, as a `helm` block does, also where a kustomization lies beside it.
   const type = hasChart && (VALUES || RELEASE) ? "helm" : detected;

@@ -14,6 +14,7 @@ import type { Entry } from "./entries.js";
 import type { Deployed } from "./expand.js";
 import type { Explorer } from "./explore.js";
 import { hasInlineValues } from "./helm-source.js";
+import { misspeltFields } from "./misspelt.js";
 import { overrideFile } from "./source.js";
 
 /** The deployer of an Argo CD target, with what it takes to commit stamps for that source. */
@@ -116,6 +117,18 @@ function valuesComeLater(deployed: Deployed, { path }: Source): Diagnostic[] {
   ];
 }
 
+function slips(deployed: Deployed, { path, value }: Source): Diagnostic[] {
+  return misspeltFields(value).map((slip) =>
+    warningAt(
+      deployed,
+      [...path, ...slip.path],
+      "bad-deployer",
+      `has ${slip.path.join(".")}, which Argo CD does not know`,
+      `did you mean ${slip.meant}?`,
+    ),
+  );
+}
+
 function revisionWarning(deployed: Deployed, { path }: Source): Diagnostic {
   const message = "reads $ARGOCD_APP_REVISION, which changes with every commit and is taken as zeros";
   return warningAt(deployed, path, "placeholder", message, "expect what holds it to change on every sync");
@@ -180,6 +193,7 @@ export function discoveryOf(explorer: Explorer, entries: readonly Entry[], knows
       ...uniqueBy(unexamined, (each) => `${each.cluster} ${idKey(each.id)}`),
     ],
     diagnostics: distinct([
+      ...sources.flatMap(({ deployed, source }) => slips(deployed, source)),
       ...gaps.flatMap(({ diagnostic }) => diagnostic ?? []),
       ...sources.flatMap(({ deployed, source }) => (source.readsRevision ? revisionWarning(deployed, source) : [])),
     ]),
