@@ -6,24 +6,23 @@ import { editDocument } from "../../core/edits/edit.js";
 import { splice } from "../../core/edits/splice.js";
 import { withChanges } from "../../core/field-change.js";
 import { equal, fieldsAt, listAt, type Path, textAt, type Value, valueAt } from "../../core/value.js";
-import { MARK, writtenFor } from "./flux-patches.js";
+import { firstLineOf, MARK, writtenFor } from "./flux-patches.js";
 
 /** In a kustomization, a Flux Kustomization and a HelmRelease. */
 const LISTS: readonly Path[] = [["patches"], ["spec", "patches"], ["spec", "postRenderers"]];
 /** A formatter may fold a quoted line at any space. */
 export const MARK_PATTERN = new RegExp(MARK.trim().replaceAll(" ", "[\\s\\\\]+"));
 
-/** Ends the patches in a list that the user wrote as `[]`, so that it is put back. */
-const EMPTY_NOTE = "\n# The list was empty.";
+/** Follows the mark in a list that the user wrote as `[]`, so that it is put back. */
+const EMPTY_NOTE = ", in an empty list";
 
 function hasEmptyNote(item: Value): boolean {
-  const text = textAt(item, "patch");
-  return text?.trimEnd().endsWith(EMPTY_NOTE) ?? listAt(item, "kustomize", "patches").some(hasEmptyNote);
+  return firstLineOf(item)?.endsWith(EMPTY_NOTE) ?? listAt(item, "kustomize", "patches").some(hasEmptyNote);
 }
 
 function withEmptyNote(item: Value): Value {
   const text = textAt(item, "patch");
-  if (text !== undefined) return { ...fieldsAt(item), patch: `${text.trimEnd()}${EMPTY_NOTE}\n` };
+  if (text !== undefined) return { ...fieldsAt(item), patch: text.replace("\n", `${EMPTY_NOTE}\n`) };
   return { kustomize: { patches: listAt(item, "kustomize", "patches").map(withEmptyNote) } };
 }
 

@@ -6,7 +6,10 @@ import { groupOf } from "../discover/flux/objects.js";
 import type { Target } from "../target.js";
 import type { WorkloadPatch } from "./place.js";
 
-/** Starts the first line of each patch. The rest of that line is the owner. */
+/**
+ * Ends the first line of each patch, with the owner after it. It has no line of its own, as `kustomize edit` copies
+ * every line that starts with `#`, also out of a block scalar.
+ */
 export const MARK = "# Written by rollstamp for ";
 const SEPARATOR = " > ";
 
@@ -26,13 +29,17 @@ export function ownerOf(target: Target): string[] {
 }
 
 function markedPatch(owner: readonly string[], target: Fields, body: Value): Fields {
-  return { target, patch: `${MARK}${owner.join(SEPARATOR)}\n${printYaml(body)}` };
+  return { target, patch: printYaml(body).replace("\n", ` ${MARK}${owner.join(SEPARATOR)}\n`) };
+}
+
+export function firstLineOf(item: Value): string | undefined {
+  return textAt(item, "patch")?.split("\n", 1)[0];
 }
 
 /** Of a patch, or of a post-renderer that has only rollstamp's patches. */
 export function writtenFor(item: Value): string[] | undefined {
-  const text = textAt(item, "patch");
-  if (text?.startsWith(MARK)) return text.slice(MARK.length).split("\n", 1)[0]?.trim().split(SEPARATOR);
+  const owner = firstLineOf(item)?.split(MARK)[1];
+  if (owner !== undefined) return owner.replace(/,.*/, "").trim().split(SEPARATOR);
   const { patches = [], ...others } = fieldsAt(item, "kustomize");
   return isEmpty(others) && listAt(patches).every(writtenFor) ? listAt(patches).map(writtenFor)[0] : undefined;
 }

@@ -34,7 +34,7 @@ export function chartAddress({ url, name }: RemoteChart): string {
 }
 
 /** Whether a version names one chart for good, unlike a range. */
-export function isFixedVersion(version: string | undefined): version is string {
+export function isFixedVersion(version: string | undefined): boolean {
   return version !== undefined && (EXACT_VERSION.test(version) || DIGEST.test(version));
 }
 
@@ -140,7 +140,7 @@ export async function fetchChart(chart: RemoteChart, { offline, folders }: Chart
     throw notFetched(chart, "has no address that Helm can fetch", "use an http, https or oci URL and a plain name");
   }
   const cache = cacheOf(address);
-  const fixed = isFixedVersion(chart.version) ? join(cache, folderName(chart.version)) : undefined;
+  const fixed = isFixedVersion(chart.version) ? join(cache, folderName(chart.version ?? "")) : undefined;
   if (fixed && existsSync(fixed)) return fixed;
   if (offline) {
     const newest = fixed ? undefined : newestCached(cache, chart.version);

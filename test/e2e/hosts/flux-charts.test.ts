@@ -123,7 +123,9 @@ test("the manual's workflow pushes the stamps of a bot's chart bump", async () =
   expect((await rollstamp(["check"], options)).status).toBe(1);
 
   const script = /run: \|\n( +rollstamp stamp[^]*)/.exec(snippet("docs/flux.md", "pull_request"))[1];
-  for (const _ of ["a new stamp", "nothing to do"]) await ok(shell(script, options));
+  await ok(shell(script, options));
+  // With nothing left to push, it must still succeed.
+  await ok(shell(script, options));
   expect((await rollstamp(["check"], options)).status).toBe(0);
   expect(await git(origin, "show", "main:apps/all.yaml")).toBe(read(cwd, "apps/all.yaml"));
 });

@@ -193,6 +193,18 @@ describe("entries", () => {
     expect([names, reasons]).toEqual([expected, {}]);
   });
 
+  test("a release that its base no longer lists is switched off", async () => {
+    const base = {
+      "base/kustomization.yaml": "resources: [all.yaml]",
+      "base/all.yaml": APP,
+      "base/web.yaml": yaml(release("shop/web")),
+    };
+    const { names, reasons } = await discover(
+      inCluster([kustomization("app", "./app")], { ...base, "app/kustomization.yaml": "resources: [../base]" }),
+    );
+    expect([names, reasons]).toEqual([["clusters/one entry", "clusters/one app"], {}]);
+  });
+
   test("a deployer that no entry leads to is said, and starts no cluster", async () => {
     const { names, reasons } = await discover(
       inCluster([kustomization("app", "./app")], { "app/all.yaml": APP, "old/x/apps.yaml": APPS }),

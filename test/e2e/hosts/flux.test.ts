@@ -100,6 +100,15 @@ describe("a repository with two clusters", () => {
     expect((await rollstamp(["check"], { cwd })).status).toBe(0);
   });
 
+  test("kustomize edit, which image bots run, leaves the stamps whole", async () => {
+    const cwd = await cloneOf(stamped);
+    await ok(
+      shell("for tag in 2 3; do kustomize edit set image example.com/main:$tag; done", { cwd: join(cwd, "apps/prod") }),
+    );
+    const marks = (root) => read(root, "apps/prod/kustomization.yaml").match(/by rollstamp/g);
+    expect([marks(cwd), (await rollstamp(["check"], { cwd })).status]).toEqual([marks(stamped), 0]);
+  });
+
   test("the user may add and remove post-renderers, and remove workloads, with no run of stamp", async () => {
     const [without, cwd] = [await cloneOf(plain), await cloneOf(stamped)];
     const mailer = read(cwd, "apps/base/mailer.yaml");

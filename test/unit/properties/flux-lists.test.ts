@@ -59,12 +59,10 @@ test("items follow the user's own, in one order, and removing them gives the ori
         order.reduce((old, owner) => withItems("f", old, index, ["spec", list], ITEMS[list](owner)), text);
       const written = write(owners);
 
-      expect(parseAllDocuments(written.replace(/ *# The list was empty\.(\r?\n|\\n)/g, ""))[index].toJS().spec).toEqual(
-        {
-          interval: "1h",
-          [list]: [...own, ...owners.toSorted().flatMap(ITEMS[list])],
-        },
-      );
+      expect(parseAllDocuments(written.replaceAll(", in an empty list", ""))[index].toJS().spec).toEqual({
+        interval: "1h",
+        [list]: [...own, ...owners.toSorted().flatMap(ITEMS[list])],
+      });
       expect(written).toBe(write(owners.toSorted()));
       expect(withoutItems("f", written, ([owner]) => owner !== owners[0])).toBe(write(owners.slice(0, 1)));
       expect(withoutItems("f", written, () => true)).toBe(text);

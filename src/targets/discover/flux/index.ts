@@ -1,9 +1,10 @@
 // Finds the targets of a Flux repository.
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import type { UnexaminedObject } from "../../../core/coverage/unexamined.js";
 import { type Diagnostic, distinct } from "../../../core/diagnostic.js";
 import type { Target } from "../../target.js";
 import type { Discoverer, Repository } from "../repository.js";
+import { KUSTOMIZATION_NAMES } from "./build-folder.js";
 import { ClusterWalk } from "./cluster.js";
 import { type Entry, EntryFinder } from "./entries.js";
 import { startOf } from "./entry-target.js";
@@ -30,16 +31,24 @@ function unreachedBy(
   const folders = new Set(
     targets.flatMap((each) => (each.type === "kustomize" && each.folder !== each.root ? each.folder : [])),
   );
-  const isInFolder = (path: string): boolean =>
-    path !== dirname(path) && (folders.has(path) || isInFolder(dirname(path)));
-  const outside = deployers.filter(({ path }) => !isInFolder(path));
+  const isIn = (folders: ReadonlySet<string>, path: string): boolean =>
+    path !== dirname(path) && (folders.has(path) || isIn(folders, dirname(path)));
+  const outside = deployers.filter(({ path }) => !isIn(folders, path));
   if (outside.length === 0) return [];
+  const bases = new Set<string>();
   const read = new Set(targets.flatMap((each) => repository.filesOf(each)));
+  // So is one in the folder of a base.
+  for (const file of read) {
+    if (KUSTOMIZATION_NAMES.includes(basename(file)) && dirname(file) !== repository.tree.root)
+      bases.add(dirname(file));
+  }
   const met = [...targets.flatMap(({ deployer }) => deployer ?? []), ...clusters.flatMap((each) => each.unexamined)];
   const metIn = new Set(met.map(({ position }) => position.file));
   // A build of the whole repository that fails must not hide another cluster's entry.
   return outside.filter(
-    (each) => !read.has(each.path) || (!metIn.has(each.document.input.name) && finder.appliesItself(each)),
+    (each) =>
+      !(read.has(each.path) || isIn(bases, each.path)) ||
+      (!metIn.has(each.document.input.name) && finder.appliesItself(each)),
   );
 }
 
