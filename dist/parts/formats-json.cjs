@@ -1,0 +1,2 @@
+"use strict";const e=require("../pipe.cjs");function t(t,n=2){return`${JSON.stringify(t,void 0,n).replaceAll(`##[`,`#\\u0023[`).replace(/[\x7f-\uffff]/g,e.visible)}
+`}Object.defineProperty(exports,"json",{enumerable:!0,get:function(){return t}});
