@@ -4,7 +4,21 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { helmEnvironment } from "../../support/helm.js";
 import { FLUX_CONFIG, gitOpsRepository } from "../../support/gitops-fixture.js";
-import { codeBlocks, commit, DIST, edit, folder, git, ok, read, repository, rollstamp, ROOT, shell, snippet } from "../../support/run.js";
+import {
+  codeBlocks,
+  commit,
+  DIST,
+  edit,
+  folder,
+  git,
+  ok,
+  read,
+  repository,
+  rollstamp,
+  ROOT,
+  shell,
+  snippet,
+} from "../../support/run.js";
 
 /** The examples, and the bundle that the current source gives. */
 async function checkout() {

@@ -6,20 +6,7 @@ import { seeded } from "../../support/arbitrary.js";
 import { anyObject, anyValue, edited } from "../../support/edits.js";
 import { folder, kubectlReads, ok, run } from "../../support/run.js";
 
-const ODD_TEXT = [
-  "2024-01-01",
-  "1:30",
-  "0o17",
-  "~",
-  "on",
-  "=",
-  "",
-  " a\nb",
-  "a\n\n",
-  "a \nb",
-  "a\tb\n\tc",
-  "\u2028",
-];
+const ODD_TEXT = ["2024-01-01", "1:30", "0o17", "~", "on", "=", "", " a\nb", "a\n\n", "a \nb", "a\tb\n\tc", "\u2028"];
 
 const thing = (index, spec) => ({ apiVersion: "example.com/v1", kind: "Thing", metadata: { name: `n${index}` }, spec });
 const objects = [{ odd: ODD_TEXT, large: 2 ** 53 - 1, small: 1e-7 }, ...fc.sample(anyObject, seeded(0.05))].map(
