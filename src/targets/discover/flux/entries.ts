@@ -20,7 +20,7 @@ export interface Entry {
   readonly source?: EntrySource;
 }
 
-const CLUSTERS_FOLDER = /^(?:.*\/)?clusters?(?:\/[^/]+|$)/;
+export const CLUSTERS_FOLDER = /^(?:.*\/)?clusters?(?:\/[^/]+|$)/;
 
 /** The `sync` of a FluxInstance, or of the chart that installs one. */
 function operatorSync(object: WrittenObject): Fields {

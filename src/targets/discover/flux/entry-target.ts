@@ -9,7 +9,7 @@ import type { Target } from "../../target.js";
 import { repositoryKey, sameRepository } from "../git-url.js";
 import type { Repository } from "../repository.js";
 import { isLookedUp } from "./catalog.js";
-import type { Entry } from "./entries.js";
+import { CLUSTERS_FOLDER, type Entry } from "./entries.js";
 import { buildOf } from "./kustomization.js";
 import { documentsOf, FLUX_SYSTEM, isKustomization, type KubeObject, objectIn, referredTo } from "./objects.js";
 import { sourceIgnore } from "./source-ignore.js";
@@ -85,7 +85,9 @@ function entryFiles(
     .filter((folder) => !isWithin(entry.folder, folder) && isWithin(folder, entry.folder));
   const isManifest = (file: string): boolean =>
     /[/\\]kustomization(?:\.ya?ml)?$/i.test(file) || /\bkind["']?:/.test(tree.read(file)?.toString() ?? "");
-  return (file) => holds(file) && isManifest(file) && !applied.some((folder) => isWithin(file, folder));
+  // A cluster's own folder is surely built whole, so such a file must fail the render, as it fails Flux.
+  const isWhole = CLUSTERS_FOLDER.test(relativeName(tree.root, entry.folder));
+  return (file) => holds(file) && (isWhole || isManifest(file)) && !applied.some((folder) => isWithin(file, folder));
 }
 
 export async function startOf(repository: Repository, entry: Entry, written: readonly WrittenObject[]): Promise<Start> {
