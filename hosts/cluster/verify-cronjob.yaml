@@ -29,7 +29,7 @@ spec:
           containers:
             - name: verify
               # Built from hosts/cluster/Dockerfile.
-              image: example.com/rollstamp:0.1.0
+              image: example.com/rollstamp:0.2.0
               args: [verify, --cluster, --wait, 10m]
               securityContext:
                 allowPrivilegeEscalation: false
