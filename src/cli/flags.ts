@@ -110,7 +110,7 @@ export const FLAG_GROUPS = {
   scope: {
     heading: "What to read:",
     flags: [
-      flag("-n, --namespace <name>", "the namespace of objects that state none"),
+      flag("-n, --namespace <name>", "the namespace for objects without one, and to look in on a cluster"),
       listFlag("--kinds <kinds>", "only these workload kinds, as in deployment,cronjob"),
       listFlag("--also-kinds <kinds>", "these kinds too, as in cronjob,prometheus, or all"),
       listFlag("--only-namespaces <names>", "only workloads in these namespaces"),

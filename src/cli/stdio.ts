@@ -11,6 +11,15 @@ function mayBeTerminal(descriptor: number): boolean {
   return stats.isCharacterDevice() && stats.rdev !== statSync("/dev/null", { throwIfNoEntry: false })?.rdev;
 }
 
+/** A terminal or /dev/null, as opposed to a pipe or a file. */
+export function isDevice(descriptor: number): boolean {
+  try {
+    return fstatSync(descriptor).isCharacterDevice();
+  } catch {
+    return false;
+  }
+}
+
 export function isTerminal(descriptor: number): boolean {
   try {
     return mayBeTerminal(descriptor) && process.getBuiltinModule("node:tty").isatty(descriptor);

@@ -8,11 +8,21 @@ import { shellWord } from "../formats/terminal.js";
 import type { Outcome } from "./outcome.js";
 import { present } from "./present.js";
 
-export function written(report: Written, { tracked, cwd }: CommandOptions, format: string | undefined): Outcome {
+function skippedTargets({ project: { config }, paths, targetNames }: CommandOptions): string[] {
+  const names = (paths.length > 0 ? [] : (config.targets ?? []))
+    .filter((target) => !target.paths && target.patch === undefined && (targetNames?.includes(target.name) ?? true))
+    .map(({ name }) => name);
+  const why = "a rendered target with no patch file is stamped when it is deployed (docs/config.md)";
+  return names.length > 0 ? [`nothing is written for ${names.join(", ")}: ${why}`] : [];
+}
+
+export function written(report: Written, options: CommandOptions, format: string | undefined): Outcome {
+  const { tracked, cwd } = options;
   const { files, stale } = report;
   const done = files.length > 0;
   const summary = { workloads: done ? stale : [], findings: [], markdown: checkMarkdown(report, done) };
   const notes = [
+    ...skippedTargets(options),
     ...files.map((file) => `${existsSync(resolve(cwd, file)) ? "stamped" : "removed"} ${file}`),
     ...(done && tracked ? [`Now run: git add -- ${files.map(shellWord).join(" ")}`] : []),
   ];

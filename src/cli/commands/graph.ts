@@ -27,6 +27,7 @@ export const graph: Command<GraphFlags> = {
     const { workloads, leftOut, usedByOthers = [] } = report;
     const isEmpty = workloads.length + leftOut.length + report.unused.length + usedByOthers.length === 0;
     const notes = [
+      ...(unused && report.unused.length === 0 ? ["no source is unused"] : []),
       ...(source && !unused && isEmpty ? [`${source} is not in the input, and no workload references it`] : []),
       ...usedByOthers.map(
         (each) =>

@@ -5,6 +5,7 @@ import { helmWarnings } from "../../core/pin/helm.js";
 import type { Command } from "../command.js";
 import { FINDING_FORMATS, flag, MANIFEST_GROUPS, type SharedFlags } from "../flags.js";
 import type { Outcome } from "../outcome.js";
+import { isDevice, STDIN } from "../stdio.js";
 
 interface StampFlags {
   readonly write?: boolean;
@@ -21,10 +22,11 @@ function checkFormat({ write, patch, format = "text" }: SharedFlags & StampFlags
 }
 
 /** A filter or post-renderer must read its pipe, whatever targets the config has. `--write` never reads a pipe. */
-function withDefaultInput(options: CommandOptions, { write }: StampFlags): CommandOptions {
+function withDefaultInput(options: CommandOptions, { write, diff, patch }: StampFlags): CommandOptions {
   const { paths, kustomize, targetNames, discover, otherwise } = options;
   if (otherwise !== "stdin") return options;
-  if (write) return { ...options, otherwise: "nothing" };
+  // CI gives a job /dev/null, which no preview is meant for.
+  if (write || ((diff || patch) && isDevice(STDIN))) return { ...options, otherwise: "nothing" };
   const namesInput = paths.length > 0 || kustomize !== undefined || targetNames !== undefined || discover;
   return namesInput ? options : { ...options, paths: ["-"] };
 }

@@ -59,7 +59,7 @@ export function staleFindings({ stale }: CheckReport): Diagnostic[] {
   return stale.map((workload) => ({
     severity: "error",
     code: "stale-stamp",
-    message: `${fullName(workload)}: ${describeChanges(workload)}`,
+    message: `${fullName(workload)}${workload.cluster ? ` [${workload.cluster}]` : ""}: ${describeChanges(workload)}`,
     hint: "run rollstamp stamp --write",
     file: workload.file,
     line: workload.line,

@@ -13,6 +13,9 @@ export interface RenderContext {
   readonly fetchChart: (chart: RemoteChart) => Promise<string>;
 }
 
+const WITH_PLUGINS =
+  "to run its functions, list the folder as a target with args: [--enable-alpha-plugins, --enable-exec]";
+
 /** The program's output, or its own message as a `Failure`. */
 export function outputOf(program: string, subject: string, { outcome, stdout, complaint }: Finished): Buffer {
   if (outcome === "ok") return stdout;
@@ -20,7 +23,10 @@ export function outputOf(program: string, subject: string, { outcome, stdout, co
     "render-failed",
     outcome === "missing"
       ? { message: `${subject} cannot be rendered: ${program} is not on PATH`, hint: "install it" }
-      : { message: `${program} failed on ${subject}: ${complaint}`, hint: "fix that and run again" },
+      : {
+          message: `${program} failed on ${subject}: ${complaint}`,
+          hint: complaint.includes("external plugins disabled") ? WITH_PLUGINS : "fix that and run again",
+        },
   );
 }
 

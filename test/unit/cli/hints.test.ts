@@ -21,3 +21,8 @@ test("for a stream, check advises a filter with the same settings", async () => 
   const input = await ok(shell(commandIn(stderr), { input: SHOP }));
   expect(await rollstamp(args, { input })).toMatchObject({ status: 0 });
 });
+
+test("a preview with /dev/null for input, as in CI, takes the config's targets", async () => {
+  const cwd = folder({ ".rollstamp.yaml": "targets: [{name: a, paths: [shop.yaml]}]" }, "examples");
+  expect((await shell("rollstamp stamp --diff < /dev/null", { cwd })).stdout).toContain("+++ b/shop.yaml");
+});
