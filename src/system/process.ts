@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { inputTooLarge, MAX_INPUT_BYTES } from "../core/documents/limits.js";
@@ -55,14 +56,34 @@ export function run(
   });
 }
 
+const temporaryFolders = new Set<string>();
+let stopWatching: (() => void) | undefined;
+
+function removeTemporaryFolders(): void {
+  for (const folder of temporaryFolders) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+}
+
+function forget(folder: string): void {
+  temporaryFolders.delete(folder);
+  if (temporaryFolders.size > 0) return;
+  process.off("exit", removeTemporaryFolders);
+  stopWatching?.();
+}
+
+/** The folder is removed in the background, as the next render need not wait for that. An exit or a signal does wait. */
 export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "rollstamp-")));
-  const remove = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-  const cancel = onInterrupt(remove);
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), "rollstamp-")));
+  if (temporaryFolders.size === 0) {
+    process.on("exit", removeTemporaryFolders);
+    stopWatching = onInterrupt(removeTemporaryFolders);
+  }
+  temporaryFolders.add(folder);
   try {
     return await work(folder);
   } finally {
-    remove();
-    cancel();
+    rm(folder, { recursive: true, force: true }).then(
+      () => forget(folder),
+      () => undefined,
+    );
   }
 }

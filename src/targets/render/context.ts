@@ -1,8 +1,9 @@
 // What the renderers share: the way to run a program, and scratch copies of a tree.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, parse } from "node:path";
+import { once } from "../../core/collections.js";
 import { Failure } from "../../core/diagnostic.js";
-import { type Finished, inTemporaryFolder } from "../../system/process.js";
+import { type Finished, inTemporaryFolder, rendererEnvironment, run } from "../../system/process.js";
 import { type FileTree, filesUnder } from "../../system/tree.js";
 import type { RemoteChart } from "../target.js";
 
@@ -11,6 +12,14 @@ export interface RenderContext {
   /** The folder that `--chart` gives for a remote chart. */
   readonly localChart: (chart: RemoteChart) => string | undefined;
   readonly fetchChart: (chart: RemoteChart) => Promise<string>;
+}
+
+// A short Go program spends about a fifth of its time on collecting garbage that its exit would free.
+const environment = once(() => ({ GOGC: "400", ...rendererEnvironment() }));
+
+/** Runs Kustomize, kubectl or Helm. */
+export function runRenderer(program: string, args: readonly string[], cwd: string): Promise<Finished> {
+  return run(program, args, cwd, environment());
 }
 
 const WITH_PLUGINS =
@@ -37,10 +46,14 @@ export function runsPlugins(args: readonly string[] = []): boolean {
 
 /** A temporary folder in which each copy has its original's whole path, so that relative paths still hold. */
 export class Scratch {
-  constructor(readonly top: string) {}
+  /** If nothing outside `root` is copied, the path above it is left out, which saves making those folders. */
+  constructor(
+    readonly top: string,
+    private readonly root?: string,
+  ) {}
 
   pathOf(path: string): string {
-    return join(this.top, path.slice(parse(path).root.length));
+    return join(this.top, path.slice((this.root ?? parse(path).root).length));
   }
 
   folder(path: string): string {
@@ -67,9 +80,9 @@ export class Scratch {
 }
 
 /** A renderer's message then names the repository's files, not their copies. */
-export function inScratch<T>(tree: FileTree, work: (scratch: Scratch) => Promise<T>): Promise<T> {
+export function inScratch<T>(tree: FileTree, work: (scratch: Scratch) => Promise<T>, isConfined = false): Promise<T> {
   return inTemporaryFolder(async (top) => {
-    const scratch = new Scratch(top);
+    const scratch = new Scratch(top, isConfined ? tree.root : undefined);
     try {
       return await work(scratch);
     } catch (error) {

@@ -5,11 +5,11 @@ import { printFlow } from "../../core/edits/print.js";
 import { type Fields, fieldsAt, isFields, setField, type Value } from "../../core/value.js";
 import { decode } from "../../system/encoding.js";
 import { displayName } from "../../system/files.js";
-import { type Finished, run } from "../../system/process.js";
+import type { Finished } from "../../system/process.js";
 import { type FileTree, isWithin } from "../../system/tree.js";
 import type { Config } from "../config.js";
 import { type HelmTarget, isDiscovered, type RemoteChart } from "../target.js";
-import { inScratch, outputOf, type RenderContext, runsPlugins, type Scratch } from "./context.js";
+import { inScratch, outputOf, type RenderContext, runRenderer, runsPlugins, type Scratch } from "./context.js";
 import { chartFiles, copyChart, missingDependencies, remoteSchemas, treeHolding } from "./helm-chart.js";
 import { repositoryFiles } from "./repository-files.js";
 
@@ -35,7 +35,7 @@ export function filesBesideChart(target: HelmTarget): string[] {
 
 function template(target: HelmTarget, chart: string, flags: readonly string[], cwd: string): Promise<Finished> {
   const namespace = target.namespace ?? target.settings.namespace;
-  return run(
+  return runRenderer(
     "helm",
     ["template", ...(namespace ? [`--namespace=${namespace}`] : []), ...flags, "--", target.release, chart],
     cwd,
@@ -91,7 +91,7 @@ async function prepareChart(
     outputOf(
       "helm",
       displayName(chart, tree.root),
-      await run("helm", ["dependency", "build", "--", scratch.pathOf(chart)], scratch.top),
+      await runRenderer("helm", ["dependency", "build", "--", scratch.pathOf(chart)], scratch.top),
     );
   }
   return scratch.pathOf(chart);

@@ -3,10 +3,9 @@ import { Failure } from "../../core/diagnostic.js";
 import { printFlow } from "../../core/edits/print.js";
 import type { Fields } from "../../core/value.js";
 import { displayName } from "../../system/files.js";
-import { run } from "../../system/process.js";
-import type { FileTree } from "../../system/tree.js";
+import { type FileTree, isWithin } from "../../system/tree.js";
 import { isDiscovered, type KustomizeTarget } from "../target.js";
-import { inScratch, outputOf, type RenderContext, runsPlugins, type Scratch } from "./context.js";
+import { inScratch, outputOf, type RenderContext, runRenderer, runsPlugins, type Scratch } from "./context.js";
 import { copyChart } from "./helm-chart.js";
 import { kustomizationIn, kustomizeFiles, type KustomizeFiles } from "./kustomize-files.js";
 import { repositoryFiles } from "./repository-files.js";
@@ -16,10 +15,10 @@ let isKustomizeMissing = false;
 /** `label` is what messages call the folder. */
 async function build(folder: string, args: readonly string[], cwd: string, label: string): Promise<Buffer> {
   const rest = [...args, "--", folder];
-  const direct = isKustomizeMissing ? undefined : await run("kustomize", ["build", ...rest], cwd);
+  const direct = isKustomizeMissing ? undefined : await runRenderer("kustomize", ["build", ...rest], cwd);
   if (direct && direct.outcome !== "missing") return outputOf("kustomize", label, direct);
   isKustomizeMissing = true;
-  const builtIn = await run("kubectl", ["kustomize", ...rest], cwd);
+  const builtIn = await runRenderer("kubectl", ["kustomize", ...rest], cwd);
   return outputOf(builtIn.outcome === "missing" ? "kustomize (or kubectl)" : "kubectl kustomize", label, builtIn);
 }
 
@@ -94,8 +93,10 @@ export async function renderKustomize(target: KustomizeTarget, context: RenderCo
       hint: "check the path",
     });
   }
-  return inScratch(tree, async (scratch) =>
-    build(await copyBuild(target, scratch, context), args, scratch.folder(root), label),
+  return inScratch(
+    tree,
+    async (scratch) => build(await copyBuild(target, scratch, context), args, scratch.folder(root), label),
+    isDiscovered(target) && isWithin(root, tree.root),
   );
 }
 
@@ -106,12 +107,16 @@ export function buildManifests(
   tree: FileTree,
   label: string,
 ): Promise<Buffer> {
-  return inScratch(tree, (scratch) => {
-    scratch.write(join(tree.root, "manifests.yaml"), manifests);
-    scratch.write(
-      join(tree.root, "kustomization.yaml"),
-      kustomizationText({ ...kustomization, resources: ["manifests.yaml"] }),
-    );
-    return build(".", [], scratch.folder(tree.root), label);
-  });
+  return inScratch(
+    tree,
+    (scratch) => {
+      scratch.write(join(tree.root, "manifests.yaml"), manifests);
+      scratch.write(
+        join(tree.root, "kustomization.yaml"),
+        kustomizationText({ ...kustomization, resources: ["manifests.yaml"] }),
+      );
+      return build(".", [], scratch.folder(tree.root), label);
+    },
+    true,
+  );
 }

@@ -31,7 +31,7 @@ export interface RenderOptions {
   readonly atBase?: boolean;
 }
 
-function runRenderer(target: Exclude<Target, { type: "files" }>, context: RenderContext): Promise<Buffer> {
+function renderByType(target: Exclude<Target, { type: "files" }>, context: RenderContext): Promise<Buffer> {
   switch (target.type) {
     case "kustomize":
       return renderKustomize(target, context);
@@ -78,7 +78,7 @@ export class RenderPool {
       keys ? getOrAdd(this.renders, keys.slice(0, count).join("\0"), work) : work();
     let text = await shared(1, async () => {
       if (target.type === "files") return joinStreams(this.filesOf(target).map((file) => file.text));
-      return decode(await this.queued(target, () => runRenderer(target, this.context))).text;
+      return decode(await this.queued(target, () => renderByType(target, this.context))).text;
     });
     for (const [index, step] of steps.entries()) text = await shared(index + 2, () => this.apply(step, text, target));
     const input = textInput(streamName(labelOf(target)), text);
