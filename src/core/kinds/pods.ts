@@ -19,11 +19,12 @@ export function locatePods({ pods }: Kind, object: Fields): PodLocation[] {
 function locate(pod: PodRow, annotations: Path, object: Fields): PodLocation | undefined {
   const places = (pattern: Path): Path[] =>
     hasWildcard(pattern) ? expand(object, alongside(pattern, pod.annotations, annotations)) : [pattern];
-  const specs = pod.specs.flatMap(places);
+  const specs = pod.hasWildcard ? pod.specs.flatMap(places) : pod.specs;
   // A template with no pod spec is a fragment, such as a patch, whose stamps are not ours to remove.
   const signs = (pod.presentIf ? places(pod.presentIf) : specs).map((path) => valueAt(object, path));
   if (signs.every((value) => isEmpty(value) || value === false)) return undefined;
   if (pod.absentIf.flatMap(places).some((path) => (valueAt(object, path) ?? false) !== false)) return undefined;
+  if (!pod.hasWildcard) return pod;
   const names = (field: NamePaths): NamePaths[] =>
     places(field.name).map((name) => ({ ...field, name, key: field.key && alongside(field.key, field.name, name) }));
   return {

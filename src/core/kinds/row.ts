@@ -3,7 +3,7 @@ import { once } from "../collections.js";
 import type { Path } from "../value.js";
 import type { CustomKind, KindNames, NameField, PodDeclaration } from "./declaration.js";
 import { type HoldCheck, holdCheck } from "./holds.js";
-import { parsePattern } from "./paths.js";
+import { hasWildcard, parsePattern } from "./paths.js";
 import { pluralOf } from "./spelling.js";
 
 /** Where a pod is described. In a row the paths may cross lists; in a workload's `pods` they are concrete. */
@@ -33,6 +33,8 @@ export interface SourcePaths {
 export interface PodRow extends PodPaths, SourcePaths {
   readonly presentIf?: Path;
   readonly absentIf: readonly Path[];
+  /** Some path has a wildcard. If none has, the paths are the same for every object. */
+  readonly hasWildcard: boolean;
 }
 
 export interface Kind extends KindNames, Pick<CustomKind, "versions" | "podsThrough" | "runsToCompletion"> {
@@ -66,26 +68,28 @@ function podRowOf(pod: PodDeclaration): PodRow[] {
   const { podAnnotations = template && `${template}.metadata.annotations` } = pod;
   if (!podSpec || !podAnnotations) return [];
   const spec = parsePattern(podSpec);
-  return [
-    {
-      spec,
-      annotations: parsePattern(podAnnotations),
-      template: template ? parsePattern(template) : undefined,
-      presentIf: pod.presentIf ? parsePattern(pod.presentIf) : undefined,
-      absentIf: patterns(pod.absentIf),
-      specs: [spec, ...patterns(pod.morePodSpecs)],
-      containers: [...(template ? [] : [spec]), ...patterns(pod.containers)],
-      envLists: patterns(pod.envLists),
-      envFromLists: patterns(pod.envFromLists),
-      configMapLists: patterns(pod.configMapLists),
-      secretLists: patterns(pod.secretLists),
-      references: (pod.references ?? []).map(({ name, key, ...rest }) => ({
-        ...rest,
-        name: parsePattern(name),
-        key: key ? parsePattern(key) : undefined,
-      })),
-    },
-  ];
+  const row = {
+    spec,
+    annotations: parsePattern(podAnnotations),
+    template: template ? parsePattern(template) : undefined,
+    presentIf: pod.presentIf ? parsePattern(pod.presentIf) : undefined,
+    absentIf: patterns(pod.absentIf),
+    specs: [spec, ...patterns(pod.morePodSpecs)],
+    containers: [...(template ? [] : [spec]), ...patterns(pod.containers)],
+    envLists: patterns(pod.envLists),
+    envFromLists: patterns(pod.envFromLists),
+    configMapLists: patterns(pod.configMapLists),
+    secretLists: patterns(pod.secretLists),
+    references: (pod.references ?? []).map(({ name, key, ...rest }) => ({
+      ...rest,
+      name: parsePattern(name),
+      key: key ? parsePattern(key) : undefined,
+    })),
+  };
+  const { annotations, specs, containers, envLists, envFromLists, configMapLists, secretLists, references } = row;
+  const lists = [specs, containers, envLists, envFromLists, configMapLists, secretLists];
+  const paths = [annotations, row.template ?? [], ...lists.flat(), ...references.map(({ name }) => name)];
+  return [{ hasWildcard: paths.some(hasWildcard), ...row }];
 }
 
 function whyOff({ kind, runsToCompletion }: CustomKind): string {
