@@ -51,6 +51,10 @@ function compile(target, outfile) {
     join(BUNDLE, "cli.cjs"),
     "--compile",
     "--bytecode",
+    // A chart is done before machine code would pay for its making, so only code that is ten times as hot gets any.
+    "--compile-jit-policy=10",
+    // Collects garbage sooner, which large input needs and small input does not notice.
+    "--compile-exec-argv=--smol",
     // rollstamp runs in checkouts that it does not trust, and these files could make it run their code.
     ...["dotenv", "bunfig", "tsconfig", "package-json"].map((file) => `--no-compile-autoload-${file}`),
     `--target=bun-${target}`,

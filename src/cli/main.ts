@@ -7,6 +7,7 @@ import { reasonOf } from "../system/files.js";
 import { parseArguments } from "./arguments.js";
 import { COMMANDS } from "./commands/index.js";
 import { dispatch } from "./dispatch.js";
+import { tuneEngine } from "./engine.js";
 import type { SharedFlags } from "./flags.js";
 import { diagnosticOf, type Outcome, type Progress } from "./outcome.js";
 import { isTerminal, STDERR, STDIN, STDOUT, tryToWrite, writeAll } from "./stdio.js";
@@ -103,5 +104,6 @@ async function main(args: readonly string[]): Promise<number> {
   return status;
 }
 
+tuneEngine();
 // All is written by now, and a credential plugin that hangs must not keep the process alive.
 void main(process.argv.slice(2)).then((status) => process.exit(status));
