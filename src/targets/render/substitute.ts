@@ -2,7 +2,9 @@
 import { Failure, unlessFailure } from "../../core/diagnostic.js";
 import { parse, valuesOf } from "../../core/documents/parse.js";
 import { type Document, split, textOf } from "../../core/documents/split.js";
-import { shortName } from "../../core/names.js";
+import { patchKey } from "../../core/edits/patches.js";
+import { fullName, shortName } from "../../core/names.js";
+import { liveId } from "../../core/objects/live.js";
 import { isFields, textAt } from "../../core/value.js";
 import { BadExpression, substituteText, type Variable } from "./substitute-text.js";
 
@@ -27,9 +29,22 @@ function substituteObject(document: Document, variable: (name: string) => Variab
   }
 }
 
+/** Kustomize has refused equal names already, but variables can make two names equal, and Flux then fails too. */
+function refuseTwins(objects: readonly string[]): void {
+  const seen = new Set<string>();
+  for (const [value = null] of objects.map((text) => valuesOf({ name: "<kustomize>", text }))) {
+    if (seen.size < seen.add(patchKey(value)).size) continue;
+    throw new Failure("render-failed", {
+      message: `${fullName(liveId(value))} is there twice once variables are substituted`,
+      hint: "give the two objects different names",
+    });
+  }
+}
+
 /** `manifests` is what Kustomize printed. The objects keep their order. */
 export function substitute(manifests: string, variable: (name: string) => Variable): string {
-  return split({ name: "<kustomize>", text: manifests })
-    .map((document) => substituteObject(document, variable).replace(/(?<!\n)$/, "\n"))
-    .join("---\n");
+  const documents = split({ name: "<kustomize>", text: manifests });
+  const objects = documents.map((document) => substituteObject(document, variable).replace(/(?<!\n)$/, "\n"));
+  if (/^ {2}name(?:space)?: .*\$\{/m.test(manifests)) refuseTwins(objects);
+  return objects.join("---\n");
 }
