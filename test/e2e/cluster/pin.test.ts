@@ -162,6 +162,12 @@ describe.each([3, 4])("Helm %i", (major) => {
     await space.delete(`replicasets/${first.metadata.name}`);
     await ok(space.rollstamp(["prune", "--apply", "--min-age=0", "--settle=0"]));
     expect(await versionsKept(space)).toEqual(["three", "two"]);
+    const refused = await helm("helm rollback shop 1");
+    expect(refused).toMatchObject({ status: 1, stderr: expect.stringMatching(/conflicts? with "kubectl"/) });
+    expect(JSON.parse(await ok(helm("helm history shop -o json"))).at(-1)).toMatchObject({
+      revision: 4,
+      status: "failed",
+    });
     await ok(helm("helm rollback shop 1 --force-conflicts"));
     await expectPodsAt(space, "one");
   });
