@@ -2,11 +2,12 @@
 import { getOrAdd } from "../core/collections.js";
 import type { Wanted } from "../core/graph/resolve.js";
 import { idKey, type SourceKind } from "../core/names.js";
-import { type Answer, isFound, liveId, uidOf } from "../core/objects/live.js";
+import { type Answer, controllerUid, isFound, liveId, uidOf } from "../core/objects/live.js";
 import type { Workload } from "../core/objects/workload.js";
 import type { TimedSource } from "../core/sync/observe.js";
 import { asStored } from "../core/sync/scope.js";
 import { lastWriteOf, podOutline } from "../core/sync/times.js";
+import { type KeptRecord, keptRecord } from "../core/sync/undo.js";
 import { type Fields, fieldsAt } from "../core/value.js";
 import { podsByOwner } from "../core/verify/pods.js";
 import { readLiveSource } from "../core/verify/sources.js";
@@ -67,6 +68,16 @@ export class BatchReader {
       const listing = await this.reader.listAs({ group: "", kind }, namespace, options, (item) => liveId(item).name);
       return isFound(listing) ? listing.items : listing;
     });
+  }
+
+  /** The records on its ReplicaSets. Without the right to list them there are none, and `podsOf` says so. */
+  async keptRecords({ id, value }: Workload): Promise<KeptRecord[]> {
+    const type = { group: OWNER_GROUPS.ReplicaSet, kind: "ReplicaSet" };
+    const options = { labelSelector: selectorOf(value), pageSize: PODS_PER_PAGE, metadataOnly: true };
+    const keep = (item: Fields): KeptRecord | undefined =>
+      controllerUid(item) === uidOf(value) ? keptRecord(item) : undefined;
+    const listing = await this.reader.listAs(type, id.namespace, options, keep);
+    return isFound(listing) ? listing.items.flatMap((each) => each ?? []) : [];
   }
 
   /** `missing` for a kind that does not own its pods. */

@@ -9,6 +9,7 @@ import { type Answer, isFound } from "../core/objects/live.js";
 import { decide, type Decision, type ObservedSource } from "../core/sync/decide.js";
 import { observe, type TimedSource } from "../core/sync/observe.js";
 import { nextRecord, patchFor } from "../core/sync/patch.js";
+import { generationOf } from "../core/sync/progress.js";
 import { readRecord, SEEN, type SyncRecord } from "../core/sync/record.js";
 import {
   namedSource,
@@ -20,6 +21,7 @@ import {
   stampedNames,
 } from "../core/sync/scope.js";
 import { podStarts } from "../core/sync/times.js";
+import { afterUndo } from "../core/sync/undo.js";
 import type { Settings } from "../core/settings.js";
 import type { Fields } from "../core/value.js";
 
@@ -28,6 +30,8 @@ export interface Judging {
   readonly settle: number;
   readonly reader: BatchReader;
   readonly now: () => number;
+  /** A rollback has put an older record in place. */
+  readonly isUndone: boolean;
   /** When `--watch` first saw each source as it is now. */
   readonly notice?: ((sources: readonly ObservedSource[]) => ObservedSource[]) | undefined;
 }
@@ -95,7 +99,8 @@ async function joinLiveSources(
   }
 }
 
-export async function judge(target: Served, { settings, settle, reader, now, notice }: Judging): Promise<Judgement> {
+export async function judge(target: Served, judging: Judging): Promise<Judgement> {
+  const { settings, settle, reader, now, notice, isUndone } = judging;
   const { workload, runner } = target;
   const diagnostics: Diagnostic[] = [];
   const record = readRecord(workload);
@@ -110,10 +115,13 @@ export async function judge(target: Served, { settings, settle, reader, now, not
   const seen = observe({ target, node, record, settings, read: (id) => answers.get(idKey(id)) });
   diagnostics.push(...seen.diagnostics);
 
-  const observed = { ...seen.observed, sources: notice?.(seen.observed.sources) ?? seen.observed.sources };
+  let sources = notice?.(seen.observed.sources) ?? seen.observed.sources;
+  if (isUndone && record) sources = afterUndo(sources, record, await reader.keptRecords(workload), settings);
+  const observed = { ...seen.observed, sources };
+  const hasRevert = sources.some(({ reverted }) => reverted);
   let decision = decide(observed, settle, now());
-  // Pods can only spare a restart, so they are not read until there is one to spare.
-  const pods = decision.action === "none" ? undefined : await reader.podsOf(runner);
+  // Pods are read only when they can spare a restart, or may have started on content that was reverted.
+  const pods = decision.action === "none" && !hasRevert ? undefined : await reader.podsOf(runner);
   if (isFound(pods)) decision = decide({ ...observed, pods: podStarts(pods) }, settle, now());
   if (pods === "forbidden") {
     const message = `this account may not list the pods of ${runner.id.namespace} and their owners`;
@@ -122,7 +130,10 @@ export async function judge(target: Served, { settings, settle, reader, now, not
     );
   }
 
-  const next = nextRecord(workload, record, decision, settings);
+  const next = {
+    ...nextRecord(workload, record, decision, settings),
+    ...(isUndone && { undone: generationOf(workload) }),
+  };
   const hadSecrets = [...(record?.sources.keys() ?? [])].some(
     (name) => name.startsWith("secret/") && next.sources.has(name),
   );
@@ -135,7 +146,8 @@ export async function judge(target: Served, { settings, settle, reader, now, not
   }
   return {
     decision,
-    patch: patchFor(workload, next, decision, now()),
+    // A write would hide the undo from the next judgement.
+    patch: isUndone && hasRevert && decision.action === "wait" ? undefined : patchFor(workload, next, decision, now()),
     reads,
     startsAfresh: !record || hasNewKey,
     diagnostics,

@@ -135,6 +135,7 @@ class Round {
       settle,
       reader,
       now: () => cluster.now(),
+      isUndone: member.isUndone && !unwritten?.has(member.key),
       notice: notice && ((sources) => notice(member.key, sources)),
     });
     return { member, judgement, patterns: namePatterns(target), hold: holdOf(target.runner, [SYNCED])?.reason };

@@ -10,6 +10,7 @@ import type { Settings } from "../core/settings.js";
 import { Agenda } from "../core/sync/agenda.js";
 import { Journal } from "../core/sync/journal.js";
 import { hasError, type LogEntry, type WatchStatus } from "../core/sync/report.js";
+import { Reverts } from "../core/sync/reverts.js";
 import { informersFor, type Listener } from "./sync-informers.js";
 import { type RoundResult, runRound, type Session } from "./sync-round.js";
 import { openSession, type SyncOptions, type WorkloadList, workloadLists } from "./sync.js";
@@ -32,6 +33,7 @@ class Watcher {
   private readonly session: Session;
   private readonly lists: readonly WorkloadList[];
   private readonly agenda = new Agenda();
+  private readonly reverts = new Reverts();
   private readonly journal: Journal;
   private wake = (): void => undefined;
 
@@ -44,7 +46,10 @@ class Watcher {
       ...session,
       stop,
       batchSize: BATCH_SIZE,
-      notice: (key, seen) => this.agenda.notice(key, seen, session.cluster.now()),
+      notice: (key, seen) => {
+        const now = session.cluster.now();
+        return this.reverts.notice(key, this.agenda.notice(key, seen, now), now);
+      },
     };
     this.lists = workloadLists(session, options);
     this.journal = new Journal(options.log, options.dryRun ?? false);
@@ -112,6 +117,7 @@ class Watcher {
         fleet.delete(key);
         unwritten?.delete(key);
         this.agenda.forget(key);
+        this.reverts.forget(key);
         this.journal.forget(key);
         judgeAgain(lender ? [lender] : []);
       },
@@ -128,12 +134,14 @@ class Watcher {
     const { key, outcome, workload, judgement, patterns = [], isQueued } = result;
     if (outcome === "skipped" || !session.fleet.get(key)) {
       agenda.unfollow(key);
+      this.reverts.forget(key);
       return journal.forget(key);
     }
     const now = session.cluster.now();
     if (judgement) agenda.follow(key, { namespace: workload.namespace, reads: judgement.reads, patterns });
     if (judgement?.decision.until !== undefined) agenda.schedule(key, judgement.decision.until);
     if (isQueued) agenda.enqueue(key);
+    if (outcome !== "waiting" && outcome !== "failed") this.reverts.settled(key);
     if (hasError(result.diagnostics)) agenda.retry(key, now);
     else agenda.succeeded(key);
 

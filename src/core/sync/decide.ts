@@ -1,10 +1,19 @@
 // The rule of `sync`: from what is observed and the time to what to do. docs/sync.md has it as a table.
 import { formatDuration } from "../duration.js";
-import { type ObjectId, shortName } from "../names.js";
+import type { ObjectId } from "../names.js";
 import type { SeenSource } from "./record.js";
 import type { PodStarts } from "./times.js";
 
 const SECOND = 1000;
+
+/** A source had another view for a time, and is back at the recorded one. */
+export interface Reverted {
+  readonly since: number;
+  /** How many keys the other view had. */
+  readonly keys: number;
+  /** When `--watch` first saw it back. */
+  readonly noticedAt?: number;
+}
 
 export interface ObservedSource {
   readonly id: ObjectId;
@@ -22,6 +31,9 @@ export interface ObservedSource {
   readonly lastWrite?: number;
   /** When `--watch` first saw it as it is now. */
   readonly noticedAt?: number;
+  readonly reverted?: Reverted;
+  /** The template's `rollstamp/synced`. */
+  readonly synced?: string | undefined;
 }
 
 export interface Observed {
@@ -69,11 +81,25 @@ function judgeSameView(
   return now < settledAt ? { source, entry: old, lookAgainAt: settledAt } : { source, entry: live };
 }
 
-function judgeSource(source: ObservedSource, { pods, isRolling }: Observed, settle: number, now: number): Verdict {
+/** Only a container that started while the source had the other view is worth a restart. */
+function changeByRevert(source: ObservedSource, { pods, isRolling }: Observed, now: number): Verdict["change"] {
+  const { live, reverted, lastWrite } = source;
+  if (!live || !reverted || !pods) return undefined;
+  const noticedAt = reverted.noticedAt ?? now;
+  const write = live.keys < reverted.keys ? undefined : lastWrite;
+  const endedBy = Math.min(write ?? Infinity, noticedAt);
+  if (!pods.all.some((start) => start >= reverted.since && start <= endedBy)) return undefined;
+  const at = write === undefined ? (reverted.noticedAt ?? -Infinity) : Math.min(write + SECOND, noticedAt);
+  return { at, awaitsDeploy: isRolling && pods.earliestOfNewest > endedBy };
+}
+
+function judgeSource(source: ObservedSource, observed: Observed, settle: number, now: number): Verdict {
+  const { pods, isRolling } = observed;
   const { live, recorded, lastWrite, noticedAt } = source;
   if (!live || !recorded) return { source, entry: recorded ?? live };
   if (source.isGone) return { source, entry: recorded };
-  if (live.view === recorded.view) return judgeSameView(source, live, recorded, settle, now);
+  if (live.view === recorded.view)
+    return { ...judgeSameView(source, live, recorded, settle, now), change: changeByRevert(source, observed, now) };
 
   const hasStampMoved = live.stamp !== recorded.stamp;
   const delivered: Verdict = { source, entry: { ...live, delivered: true } };
@@ -124,11 +150,9 @@ export function decide(observed: Observed, settle: number, now: number): Decisio
   });
   if (blocked) return wait(`a new pod could not start, as ${blocked}`);
   if (changes.every(({ awaitsDeploy }) => awaitsDeploy)) return wait("a deploy is replacing its old pods");
-  const last = changes.reduce((latest, each) => (each.at > latest.at ? each : latest));
   const pauseEnds = pausePeriod && pausedAt !== undefined ? pausedAt + pausePeriod : -Infinity;
   if (now < pauseEnds) return wait(`its pause period of ${formatDuration(pausePeriod ?? 0)} has not passed`, pauseEnds);
-  if (now < last.at + settle) {
-    return wait(`${shortName(last.source.id)} changed less than ${formatDuration(settle)} ago`, last.at + settle);
-  }
+  const settledAt = Math.max(...times) + settle;
+  if (now < settledAt) return wait(`the settle time of ${formatDuration(settle)} has not passed`, settledAt);
   return { action: "restart", sources: entriesOf(verdicts, true), causes };
 }

@@ -10,6 +10,7 @@ import { readWorkload, type Workload } from "../objects/workload.js";
 import { type Fields, fieldsAt, textAt } from "../value.js";
 import { generationOf, hasRolledOut, type RolloutStatus, rolloutStatus, templatesDigest } from "./progress.js";
 import { readRecord, SEEN, shortDigest, SYNCED } from "./record.js";
+import { hasRestoredRecord } from "./undo.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 const MAY_ASK = /rollstamp\/|reloader\.stakater\.com\/|wave\.pusher\.com\//;
@@ -26,6 +27,8 @@ export interface Member {
   /** Absent if the object cannot be read as a workload. */
   readonly status?: RolloutStatus;
   readonly isHeld: boolean;
+  /** A rollback has put an older record in place. */
+  readonly isUndone: boolean;
   /** The generation of its last restart, unless a deploy has replaced that template. */
   readonly restartedAs?: number;
   /** The key of the workload whose template it borrows. */
@@ -97,6 +100,7 @@ export function memberOf(row: Kind, object: Fields): Member {
     fingerprint: `${uidOf(object)} ${generation} ${isSettled} ${shortDigest(JSON.stringify(annotations))}`,
     status,
     isHeld: workload !== undefined && holdOf(workload, [SYNCED]) !== undefined,
+    isUndone: row.podsThrough === "ReplicaSet" && hasRestoredRecord(object),
     restartedAs:
       workload && restart && restart.templates === templatesDigest(workload) ? restart.generation : undefined,
     lender: workload && lenderOf(workload),

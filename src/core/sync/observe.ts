@@ -64,7 +64,8 @@ function compareStamp(use: Use, { node, settings }: Facts): { stamp?: string; fi
 function observeSource(use: Use, answer: Answer<TimedSource> | undefined, facts: Facts): ObservedSource {
   const { node, record, settings } = facts;
   const name = entryName(node.workload, use);
-  const known = { id: idOf(use.id), name, template: use.pod.name, recorded: comparableEntry(record, name, settings) };
+  const recorded = comparableEntry(record, name, settings);
+  const known = { id: idOf(use.id), name, template: use.pod.name, recorded, synced: use.pod.annotations[SYNCED] };
   if (answer === "forbidden" || answer === undefined) return { ...known, stamp: "differs" };
   const ignoreKeys = use.source ? sourceControls(use.source, settings).ignoreKeys : [];
   const { stamp, fit } = compareStamp(use, facts);

@@ -23,6 +23,7 @@ export function nextRecord(
         ? { generation: generationOf(workload) + 1, templates: templatesDigest(workload) }
         : record?.restart,
     pausedAt: pausedAt === undefined ? undefined : new Date(pausedAt).toISOString(),
+    undone: record?.undone,
   };
 }
 

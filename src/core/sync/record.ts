@@ -34,6 +34,8 @@ export interface SyncRecord {
   readonly restart?: { readonly generation: number; readonly templates: string };
   /** When Reloader's pause period began. */
   readonly pausedAt?: string;
+  /** The generation at which an undo was last dealt with. Writing it makes `sync` the record's owner again. */
+  readonly undone?: number;
 }
 
 export function shortDigest(text: string): string {
@@ -92,15 +94,16 @@ export function readRecord({ id, annotations }: Pick<Workload, "id" | "annotatio
   });
   const [generation, templates] = [numberAt(value, "restart", "generation"), textAt(value, "restart", "templates")];
   const restart = generation !== undefined && templates !== undefined ? { generation, templates } : undefined;
-  return { key: textAt(value, "key"), sources: new Map(sources), restart, pausedAt: textAt(value, "pausedAt") };
+  const [pausedAt, undone] = [textAt(value, "pausedAt"), numberAt(value, "undone")];
+  return { key: textAt(value, "key"), sources: new Map(sources), restart, pausedAt, undone };
 }
 
 /** Equal records give equal text, so that a pass with no news writes nothing. */
-export function recordText({ key, sources, restart, pausedAt }: SyncRecord): string {
+export function recordText({ key, sources, restart, pausedAt, undone }: SyncRecord): string {
   const entries = [...sources]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([name, { view, keys, reads, stamp, delivered }]) => [name, { view, keys, reads, stamp, delivered }] as const);
-  return JSON.stringify({ version: VERSION, key, sources: Object.fromEntries(entries), restart, pausedAt });
+  return JSON.stringify({ version: VERSION, key, sources: Object.fromEntries(entries), restart, pausedAt, undone });
 }
 
 /** The entry to compare a live view with. A Secret's digest under another key says nothing. */

@@ -1,5 +1,5 @@
 // When a source was written and when pods read it. The server cuts both to whole seconds.
-import { type Fields, fieldsAt, isEmpty, listAt, textAt, type Value } from "../value.js";
+import { type Fields, fieldsAt, isEmpty, listAt, numberAt, textAt, type Value, valueAt } from "../value.js";
 
 const DATA_FIELDS = ["f:data", "f:binaryData", "f:stringData"];
 
@@ -11,23 +11,36 @@ export function lastWriteOf(source: Fields): number | undefined {
   return times.length > 0 && !times.some(Number.isNaN) ? Math.max(...times) : undefined;
 }
 
-/** The earliest start of a container that still matters, or `Infinity` if there is none. */
+/** The starts of the containers that still matter. */
 export interface PodStarts {
+  readonly all: readonly number[];
+  /** `Infinity` if there is none. */
   readonly earliest: number;
   /** Among the pods of the revision that the newest pod has. */
   readonly earliestOfNewest: number;
 }
 
+/** When a container last read its sources. One that has never started will read them as they are. */
+function lastStart(container: Value, pod: Fields): number | undefined {
+  const { running, terminated } = fieldsAt(container, "state");
+  const run = running ?? terminated ?? valueAt(container, ["lastState", "terminated"]);
+  if (run) return Date.parse(textAt(run, "startedAt") ?? "") || 0;
+  if (!numberAt(container, "restartCount")) return undefined;
+  return Date.parse(textAt(pod, "metadata", "creationTimestamp") ?? "") || 0;
+}
+
 /** What an init container made of a source stays until the pod goes, so its start counts after it has ended. */
-function startOf(pod: Fields): number {
-  const init = listAt(pod, "status", "initContainerStatuses");
-  const states = [...init, ...listAt(pod, "status", "containerStatuses")].map((each) => fieldsAt(each, "state"));
+function startsOf(pod: Fields): number[] {
+  const containers = [...listAt(pod, "status", "initContainerStatuses"), ...listAt(pod, "status", "containerStatuses")];
   // A pod that runs and says nothing of its containers may have started at any time.
-  if (textAt(pod, "status", "phase") === "Running" && states.every(isEmpty)) return 0;
-  const running = states.map((state) => state.running);
-  const completed = init.map((each) => fieldsAt(each, "state", "terminated")).filter(({ exitCode }) => exitCode === 0);
-  const started = (state: Value | undefined): number => Date.parse(textAt(state, "startedAt") ?? "") || 0;
-  return Math.min(...[...running, ...completed].filter(Boolean).map(started));
+  if (textAt(pod, "status", "phase") === "Running" && containers.every((each) => isEmpty(fieldsAt(each, "state"))))
+    return [0];
+  return containers.flatMap((container) => lastStart(container, pod) ?? []);
+}
+
+function isStaying(pod: Fields): boolean {
+  const hasEnded = ["Failed", "Succeeded"].includes(textAt(pod, "status", "phase") ?? "");
+  return !hasEnded && !textAt(pod, "metadata", "deletionTimestamp");
 }
 
 function revisionOf(pod: Fields | undefined): string | undefined {
@@ -36,11 +49,13 @@ function revisionOf(pod: Fields | undefined): string | undefined {
 }
 
 export function podStarts(pods: readonly Fields[]): PodStarts {
-  const staying = pods.filter((pod) => !textAt(pod, "metadata", "deletionTimestamp"));
+  const staying = pods.filter(isStaying);
   const created = (pod: Fields): number => Date.parse(textAt(pod, "metadata", "creationTimestamp") ?? "");
   const newest = revisionOf(staying.toSorted((a, b) => created(b) - created(a))[0]);
-  const earliest = (some: readonly Fields[]): number => some.reduce((at, pod) => Math.min(at, startOf(pod)), Infinity);
+  const earliest = (some: readonly Fields[]): number =>
+    some.flatMap(startsOf).reduce((a, b) => Math.min(a, b), Infinity);
   return {
+    all: staying.flatMap(startsOf),
     earliest: earliest(staying),
     earliestOfNewest: earliest(staying.filter((pod) => revisionOf(pod) === newest)),
   };
@@ -55,7 +70,11 @@ export function podOutline(pod: Fields): Fields {
     deletionTimestamp = null,
   } = fieldsAt(pod, "metadata");
   const states = (field: string): Value =>
-    listAt(pod, "status", field).map((each) => ({ state: fieldsAt(each, "state") }));
+    listAt(pod, "status", field).map((each) => ({
+      state: fieldsAt(each, "state"),
+      lastState: fieldsAt(each, "lastState"),
+      restartCount: numberAt(each, "restartCount") ?? 0,
+    }));
   return {
     metadata: { labels, ownerReferences, creationTimestamp, deletionTimestamp },
     status: {

@@ -63,6 +63,37 @@ test("it follows new workloads and Reloader's patterns, and starts each wave whe
   await expect.poll(() => watch.named("restarted")).toEqual(["a", "b", "c"]);
 });
 
+test("a change that is reverted while it waits restarts, once, only the workload whose pod started in between", async () => {
+  const pause = (period) => ({ ...ASKS, "deployment.reloader.stakater.com/pause-period": period });
+  const apps = ["hit", "spared"].map((name) => reader(name, { annotations: pause("1h"), spec: { replicas: 2 } }));
+  const { space, env } = await installed(secret("s", { a: "1" }), ...apps);
+  const runs = [startWatch(env, "--settle=0"), startWatch(env, "--settle=0")];
+  await Promise.all(runs.map((run) => run.ready()));
+  await sleep(1000);
+  await rotate(space, "s", { a: "edited" });
+  for (const run of runs) await expect.poll(() => run.named("waiting").sort()).toEqual(["hit", "spared"]);
+  const { metadata } = (await space.pods()).find((pod) => pod.metadata.labels.app === "hit");
+  await space.delete(`pods/${metadata.name}`);
+  await space.settle();
+  await rotate(space, "s", { a: "1" });
+  for (const name of ["hit", "spared"])
+    await space.patch(`deployments/${name}`, { metadata: { annotations: pause("1ms") } });
+  await expect.poll(() => runs.flatMap((run) => run.named("restarted"))).toEqual(["hit"]);
+  await sleep(1000);
+  await space.settle();
+  expect(await revisions(space)).toEqual({ hit: 2, spared: 1 });
+});
+
+test("a workload that is created while it runs is recorded at once, and restarted by its first rotation", async () => {
+  const { space, env } = await installed(secret("s", { a: "1" }));
+  const watch = startWatch(env, "--settle=0");
+  await watch.ready();
+  await create(space, reader("app"));
+  await space.settle();
+  await rotate(space, "s", { a: "2" });
+  await expect.poll(() => watch.named("restarted")).toEqual(["app"]);
+});
+
 test("it asks for no Secret's data that nobody reads, and acts on what it missed when its version has expired", async () => {
   const { space, env } = await installed(secret("s", { a: "1" }), secret("unread", { a: "1" }), reader("app"));
   let silent;

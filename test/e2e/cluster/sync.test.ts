@@ -165,6 +165,60 @@ describe("the rule", () => {
   });
 });
 
+describe("kubectl rollout undo, which puts an older record back", () => {
+  async function undone({ isStalled = false } = {}) {
+    const { space, sync } = await recorded([
+      secret("s", { a: "good" }),
+      reader("app", { container: secretKey("s", "a") }),
+    ]);
+    await space.settle();
+    await nextSecond();
+    if (isStalled) await stallNewPods(space);
+    await rotate(space, "s", { a: "bad" });
+    expect(await sync()).toMatchObject({ restarted: ["app"] });
+    await (isStalled ? expect.poll(() => revisions(space)).toEqual({ app: 2 }) : space.settle());
+    await space.kubectl(["rollout", "undo", "deployment/app"]);
+    await space.settle();
+    await rotate(space, "s", { a: "good" });
+    return { space, sync };
+  }
+
+  test("pods that it started on the bad value are restarted once after the revert", async () => {
+    const { space, sync } = await undone();
+    expect(await sync("--settle=1h")).toMatchObject({ ...QUIET, waiting: ["app"] });
+    expect(await sync()).toMatchObject({ ...QUIET, restarted: ["app"] });
+    expect(await sync()).toMatchObject(QUIET);
+    await space.settle();
+    expect(await revisions(space)).toEqual({ app: 3 });
+  });
+
+  test("pods that never left the good value stay, also when another key is written later", async () => {
+    const { space, sync } = await undone({ isStalled: true });
+    expect(await sync()).toMatchObject({ ...QUIET, recorded: ["app"] });
+    space.judge(undefined);
+    await space.kubectl(["delete", "pods", "--all"]);
+    await space.settle();
+    await rotate(space, "s", { unread: "1" });
+    expect(await sync()).toMatchObject(QUIET);
+  });
+});
+
+test("a workload whose only pod crashes is restarted when its Secret is fixed", async () => {
+  const { space, sync } = await recorded([secret("s", { a: "1" }), reader("db", { kind: "StatefulSet" })]);
+  space.judge(({ metadata }) => metadata.annotations?.["rollstamp/synced"] && "crashing");
+  await rotate(space, "s", { a: "bad" });
+  expect(await sync()).toMatchObject({ restarted: ["db"] });
+  await expect.poll(async () => (await space.pods())[0]?.status.containerStatuses?.[0].restartCount).toBe(3);
+  await rotate(space, "s", { a: "good" });
+  expect(await sync()).toMatchObject({ ...QUIET, restarted: ["db"] });
+  expect(await sync()).toMatchObject(QUIET);
+  // The controller replaces it only once it is ready.
+  expect((await space.pods())[0].status.containerStatuses[0].restartCount).toBe(3);
+  space.judge(undefined);
+  await space.settle();
+  expect(await revisions(space)).toEqual({ db: 3 });
+});
+
 test("waves: a bad value stops after --max-rolling workloads, a held one takes no slot, and the fix gets through", async () => {
   const held = reader("held", { kind: "StatefulSet", spec: { updateStrategy: { type: "OnDelete" } } });
   const kinds = { a: "DaemonSet", b: "Deployment", c: "Deployment", d: "StatefulSet" };

@@ -2,7 +2,9 @@
 import { expect, test } from "vitest";
 import { decide } from "../../../src/core/sync/decide.js";
 import { readRecord, recordText } from "../../../src/core/sync/record.js";
-import { lastWriteOf, podStarts } from "../../../src/core/sync/times.js";
+import { Reverts } from "../../../src/core/sync/reverts.js";
+import { lastWriteOf, podOutline, podStarts } from "../../../src/core/sync/times.js";
+import { afterUndo } from "../../../src/core/sync/undo.js";
 import { snippet } from "../../support/run.js";
 
 const NOW = Date.parse("2026-01-01T12:00:00Z");
@@ -10,7 +12,9 @@ const SETTLE = 10_000;
 const ago = (seconds) => NOW - seconds * 1000;
 const time = (seconds) => new Date(ago(seconds)).toISOString();
 const OLD = { view: "old", keys: 2, reads: "all", stamp: "one" };
-const started = (seconds, newest = seconds) => ({ pods: { earliest: ago(seconds), earliestOfNewest: ago(newest) } });
+const started = (seconds, newest = seconds) => ({
+  pods: { all: [ago(seconds), ago(newest)], earliest: ago(seconds), earliestOfNewest: ago(newest) },
+});
 
 /** By default the view changed a minute ago, under pods that are an hour old. */
 function decided({ live = {}, ...source } = {}, workload = {}) {
@@ -26,6 +30,9 @@ const RECORDS = { action: "none", entry: { view: "new" } };
 const KEEPS = { action: "none", entry: OLD };
 const waits = (until?) => ({ action: "wait", entry: OLD, until });
 const producerMoved = { live: { stamp: "two" }, stamp: "opaque" };
+/** It had another view from 90 to 60 seconds ago. */
+const reverted = (more?) => ({ live: { view: "old" }, reverted: { since: ago(90), keys: 2, ...more } });
+const RESTARTS_AS_IS = { action: "restart", entry: { view: "old" } };
 
 test.each([
   ["a changed view restarts", decided(), RESTARTS],
@@ -67,6 +74,16 @@ test.each([
     decided({ live: { view: "old", stamp: "two" }, noticedAt: ago(10) }),
     { entry: { stamp: "two" } },
   ],
+  ["the reason for a wait", decided({ lastWrite: ago(5) }), { reason: "the settle time of 10s has not passed" }],
+  ["a revert with a pod that started in between", decided(reverted(), started(3600, 70)), RESTARTS_AS_IS],
+  ["in the second of the change", decided(reverted(), started(3600, 90)), RESTARTS_AS_IS],
+  ["in the second of the revert", decided(reverted(), started(3600, 60)), RESTARTS_AS_IS],
+  ["with pods from before and after", decided(reverted(), started(91, 59)), KEEPS],
+  ["with pods that are not known", decided(reverted(), { pods: undefined }), KEEPS],
+  ["a revert that removes a key has no time", decided(reverted({ keys: 3 }), started(30)), RESTARTS_AS_IS],
+  ["a later write is not the revert", decided(reverted({ noticedAt: ago(80) }), started(70)), KEEPS],
+  ["a young revert waits", decided({ ...reverted(), lastWrite: ago(5) }, started(70)), waits(NOW + 6000)],
+  ["so does one that a deploy follows", decided(reverted(), { isRolling: true, ...started(70, 30) }), waits()],
 ])("%s", (_, decision, expected) => {
   expect(decision).toMatchObject(expected);
 });
@@ -77,6 +94,49 @@ test("a finished init container counts with its start, and a pod that is termina
   const leaving = { metadata: { deletionTimestamp: time(1) }, status: { initContainerStatuses } };
   expect(podStarts([{ status: { containerStatuses, initContainerStatuses } }]).earliest).toBe(ago(50));
   expect(podStarts([{ status: { containerStatuses } }, leaving]).earliest).toBe(ago(5));
+});
+
+test("a crashing container counts with its last start; one that never started, or an evicted pod, does not count", () => {
+  const metadata = { creationTimestamp: time(90) };
+  const starts = (container, phase = "Running") =>
+    podStarts([podOutline({ metadata, status: { phase, containerStatuses: [container] } })]).all;
+  const crashed = { terminated: { exitCode: 1, startedAt: time(50) } };
+  const backingOff = { state: { waiting: { reason: "CrashLoopBackOff" } }, restartCount: 3 };
+  expect(starts({ state: crashed })).toEqual([ago(50)]);
+  expect(starts({ ...backingOff, lastState: crashed })).toEqual([ago(50)]);
+  expect(starts(backingOff)).toEqual([ago(90)]);
+  expect(starts({ state: { waiting: { reason: "ContainerCreating" } }, restartCount: 0 }, "Pending")).toEqual([]);
+  expect(starts({ state: crashed }, "Failed")).toEqual([]);
+});
+
+test("a watch remembers a reverted change until it, or another run, has dealt with it", () => {
+  const reverts = new Reverts();
+  const see = (view, seconds, more?) => {
+    const source = { name: "secret/db", recorded: OLD, live: { ...OLD, view }, lastWrite: ago(seconds), ...more };
+    return reverts.notice("web", [source], ago(seconds))[0].reverted;
+  };
+  expect([see("old", 99), see("new", 90), see("newer", 80)]).toEqual([undefined, undefined, undefined]);
+  for (const seconds of [60, 50]) expect(see("old", seconds)).toMatchObject({ since: ago(90), noticedAt: ago(60) });
+  reverts.settled("web");
+  expect(see("old", 40)).toBeUndefined();
+  see("new", 30);
+  expect(see("old", 20, { synced: time(21) })).toBeUndefined();
+});
+
+test("after an undo, a source counts as reverted only if the replaced record had another view of the same keys", () => {
+  const name = "configmap/app";
+  const record = (generation, entry?) => ({
+    sources: new Map([[name, { ...OLD, ...entry }]]),
+    restart: { generation, templates: "" },
+  });
+  const revertAfter = (...records) => {
+    const kept = records.map((each, revision) => ({ record: each, revision, createdAt: ago(90 - revision) }));
+    return afterUndo([{ name, live: OLD, recorded: OLD }], record(3), kept, {})[0].reverted;
+  };
+  expect(revertAfter(record(7, { view: "new" }), record(5), record(3))).toEqual({ since: ago(90), keys: 2 });
+  expect(revertAfter(record(5, { view: "new" }), record(7), record(3))).toBeUndefined();
+  expect(revertAfter(record(1, { view: "new" }), record(3))).toBeUndefined();
+  expect(revertAfter(record(3, { view: "new", reads: "one" }), record(3))).toBeUndefined();
 });
 
 test("the last write is that of a manager that owns data, also through stringData", () => {
