@@ -38,7 +38,11 @@ function podFindings({ holder, runner }: NonNullable<Expectation["live"]>, pods:
 
 function waveFindings({ wave, lookups, settings }: Expectation, snapshot: Snapshot): Finding[] {
   if (!wave) return [];
-  const uses = lookups.map(({ use, wanted }) => ({ ...use, source: [snapshot.source(wanted)].find(isFound)?.source }));
+  // What the manifests left unknown, the live source settles.
+  const uses = lookups.map(({ use, wanted }) => {
+    const source = [snapshot.source(wanted)].find(isFound)?.source;
+    return { ...use, source, state: "seen" as const, pending: undefined };
+  });
   const { hash } = waveHash(wave.workload, uses, settings);
   if (wave.workload.pods.every(({ annotations }) => annotations[WAVE_HASH] === hash)) return [];
   return [

@@ -280,7 +280,12 @@ test("many ConfigMaps are read from one page, and by name where they are not on 
   for (const value of ["2", "3"]) {
     for (const name of "al") await space.patch(`configmaps/${name}`, { data: { a: value } });
     expect(await pass(space, { ...env, ...proxy.env })).toMatchObject({ ...QUIET, restarted: ["a", "l"] });
-    expect(proxy.requests.splice(0).filter(({ url }) => url.includes("configmaps/"))).toHaveLength(mayList ? 6 : 12);
+    // A patch may meet a conflict, after which its workload's sources are read again.
+    const requests = proxy.requests.splice(0);
+    const firstPatch = requests.findIndex(({ method }) => method === "PATCH");
+    expect(requests.slice(0, firstPatch).filter(({ url }) => url.includes("configmaps/"))).toHaveLength(
+      mayList ? 6 : 12,
+    );
     await space.settle();
     mayList = false;
   }
