@@ -1,8 +1,9 @@
 // The Kustomize patches that carry stamps into Flux objects, and how they are told from the user's own.
+import { patchTarget } from "../../core/edits/patches.js";
 import { printYaml } from "../../core/edits/print.js";
 import type { ObjectId } from "../../core/names.js";
+import { groupOf } from "../../core/objects/manifest.js";
 import { type Fields, fieldsAt, isEmpty, listAt, textAt, type Value } from "../../core/value.js";
-import { groupOf } from "../discover/flux/objects.js";
 import type { Target } from "../target.js";
 import type { WorkloadPatch } from "./place.js";
 
@@ -44,10 +45,9 @@ export function writtenFor(item: Value): string[] | undefined {
   return isEmpty(others) && listAt(patches).every(writtenFor) ? listAt(patches).map(writtenFor)[0] : undefined;
 }
 
-/** With a selector, a patch of an object that has gone fails no build. Kustomize reads its names as patterns. */
-export function selectorOf(group: string, { kind, name, namespace }: ObjectId): Fields {
-  const exactly = (text: string): string => text.replace(/[^\w-]/g, "\\$&");
-  return { ...(group && { group }), kind, name: exactly(name), ...(namespace && { namespace: exactly(namespace) }) };
+/** With a selector, a patch of an object that has gone fails no build. */
+export function selectorOf(group: string, id: ObjectId): Fields {
+  return { ...(group && { group }), ...patchTarget(id) };
 }
 
 /** `id` is the workload as the patch will meet it. */

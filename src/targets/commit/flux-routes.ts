@@ -1,9 +1,9 @@
 // The ways to append to a list of a Flux deployer from a file that only its own deployment reads.
 import { split } from "../../core/documents/split.js";
 import type { ObjectId } from "../../core/names.js";
+import { groupOf } from "../../core/objects/manifest.js";
 import { equal, type Fields, listAt, type Path, textAt, type Value } from "../../core/value.js";
 import { kustomizationFile, readKustomization } from "../discover/flux/build-folder.js";
-import { groupOf } from "../discover/flux/objects.js";
 import { hasUnseenReader } from "../discover/flux/takers.js";
 import { writtenAt, type WrittenObject } from "../discover/flux/written.js";
 import type { Deployer, Target } from "../target.js";

@@ -1,8 +1,9 @@
 // The places for stamps that Flux offers: a HelmRelease's `postRenderers`, and a Kustomization's `patches`.
 import { unlessFailure } from "../../core/diagnostic.js";
+import { groupOf } from "../../core/objects/manifest.js";
 import { textAt } from "../../core/value.js";
 import { STAND_IN } from "../discover/flux/catalog.js";
-import { groupOf, HELM_GROUP, KUSTOMIZE_GROUP } from "../discover/flux/objects.js";
+import { HELM_GROUP, KUSTOMIZE_GROUP } from "../discover/flux/objects.js";
 import { relativeName } from "../discover/flux/written.js";
 import type { Target } from "../target.js";
 import { MARK_PATTERN, withItems, withoutItems } from "./flux-lists.js";

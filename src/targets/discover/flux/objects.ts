@@ -4,6 +4,7 @@ import { peek } from "../../../core/documents/peek.js";
 import { type Document, split } from "../../../core/documents/split.js";
 import type { Input } from "../../../core/input.js";
 import type { ObjectId } from "../../../core/names.js";
+import { groupOf } from "../../../core/objects/manifest.js";
 import { type Fields, fieldsAt, isFields, type Path, textAt, type Value } from "../../../core/value.js";
 
 export interface KubeObject {
@@ -35,10 +36,6 @@ export function isDeployer(object: KubeObject): boolean {
 export function isWhole({ value }: KubeObject): boolean {
   const spec = fieldsAt(value, "spec");
   return [spec.sourceRef, spec.chartRef, fieldsAt(spec, "chart", "spec").sourceRef].some(isFields);
-}
-
-export function groupOf(apiVersion: string): string {
-  return apiVersion.includes("/") ? (apiVersion.split("/")[0] ?? "") : "";
 }
 
 export function objectIn(document: Document, namespace = ""): KubeObject | undefined {

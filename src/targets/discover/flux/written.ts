@@ -7,10 +7,11 @@ import { type Document, textOf } from "../../../core/documents/split.js";
 import { locate } from "../../../core/documents/tree.js";
 import { type Position, positionOf } from "../../../core/input.js";
 import type { ObjectId } from "../../../core/names.js";
+import { groupOf } from "../../../core/objects/manifest.js";
 import type { Path } from "../../../core/value.js";
 import type { Deployer } from "../../target.js";
 import type { Repository } from "../repository.js";
-import { documentsOf, FLUX_GROUP, groupOf, isWhole, type KubeObject, objectIn } from "./objects.js";
+import { documentsOf, FLUX_GROUP, isWhole, type KubeObject, objectIn } from "./objects.js";
 
 export interface WrittenObject extends KubeObject {
   readonly path: string;
