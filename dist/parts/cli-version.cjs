@@ -1,1 +1,1 @@
-"use strict";Object.defineProperty(exports,"VERSION",{enumerable:!0,get:function(){return`0.1.0`}});
+"use strict";Object.defineProperty(exports,"VERSION",{enumerable:!0,get:function(){return`0.2.0`}});
