@@ -1,6 +1,6 @@
 // Loads a command's targets and runs the core on each group of them.
 import { matchesNothing } from "../core/coverage/matches-nothing.js";
-import { type Diagnostic, distinct } from "../core/diagnostic.js";
+import type { Diagnostic } from "../core/diagnostic.js";
 import { computeStamps, type InputGraph, type PipelineOptions, type StampedGraph } from "../core/pipeline.js";
 import { allInOrder, loadTarget, pipelineOptions, type Run, type TargetGroup } from "../targets/load.js";
 import { selectTargets } from "../targets/select.js";
@@ -39,8 +39,4 @@ export function idleControls(
   return matchesNothing(graphs, {
     partial: isStamping || (hasTargets && (paths.length > 0 || kustomize !== undefined)),
   });
-}
-
-export function diagnosticsOf(parts: readonly { readonly diagnostics?: readonly Diagnostic[] }[]): Diagnostic[] {
-  return distinct(parts.flatMap(({ diagnostics = [] }) => diagnostics));
 }

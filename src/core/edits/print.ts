@@ -120,11 +120,6 @@ export function printItems(items: readonly Value[], indent: number, style: Block
   return items.map((item) => lead + printItem(item, indent + width, style)).join("");
 }
 
-/** Maps in block style, with lists in flow style and text on one line. Each line starts with its line feed. */
-export function printBlock(members: readonly Member[], indent: number, step: number): string {
-  return printMembers(members, indent, { step });
-}
-
 /** A document in block style, which kubectl, Helm and Kustomize all read as `value`. It ends in a line feed. */
 export function printYaml(value: Value): string {
   const style = { step: 2, dashIndent: (): number => 2, literals: typeof value !== "string" };
