@@ -4,6 +4,7 @@ import { byBytes } from "../../../core/collections.js";
 import { type Fields, isFields, type Value, valueAt } from "../../../core/value.js";
 import type { FileTree } from "../../../system/tree.js";
 import type { HelmTarget, RemoteChart } from "../../target.js";
+import { escapeSetValue } from "../set-value.js";
 import { type Checkout, nameIn, parseYaml, pathIn, textIn } from "./checkout.js";
 import { type Field, NotKnown } from "./field.js";
 import { globMatcher } from "./globs.js";
@@ -170,7 +171,7 @@ export async function helmTarget(helm: Field, source: HelmSource, rendering: Ren
       contents.map(([name]) => name),
       rendering,
     ),
-    ...intoLists.map(([name, text]) => `--set-string=${name}=${text.replace(/[\\,{]/g, "\\$&")}`),
+    ...intoLists.map(([name, text]) => `--set-string=${name}=${escapeSetValue(text)}`),
     ...(helm.at("skipCrds").flag() ? [] : ["--include-crds"]),
     ...(helm.at("skipSchemaValidation").flag() ? ["--skip-schema-validation"] : []),
     ...(helm.at("skipTests").flag() ? ["--skip-tests"] : []),

@@ -16,7 +16,7 @@ import {
 import type { Deployer } from "../../target.js";
 import { type Catalog, dataOf, SOPS_VALUE, standInFor } from "./catalog.js";
 import { BadField, referredTo } from "./objects.js";
-import { parseAssignments, setAt } from "./set-value.js";
+import { escapeSetValue, parseAssignments, setAt } from "../set-value.js";
 
 export interface ReleaseValues {
   readonly values: Fields;
@@ -55,7 +55,7 @@ function readValuesFile(text: string): Fields | undefined {
 
 function assign(values: Record<string, Value>, path: string, text: string, isLiteral: boolean): boolean {
   const isQuoted = !isLiteral && /^(["']).*\1$/s.test(text);
-  const written = isLiteral ? text.replace(/[\\,{]/g, "\\$&") : isQuoted ? text.replace(/^["']+|["']+$/g, "") : text;
+  const written = isLiteral ? escapeSetValue(text) : isQuoted ? text.replace(/^["']+|["']+$/g, "") : text;
   const assignments = parseAssignments(`${path}=${written}`, isQuoted || isLiteral);
   for (const assignment of assignments ?? []) setAt(values, ...assignment);
   return assignments !== undefined;

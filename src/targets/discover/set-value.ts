@@ -1,9 +1,14 @@
-// Helm's `--set PATH=VALUE`, by which Flux reads a `valuesFrom` entry that has a `targetPath`.
-import { child, isFields, isList, type Path, setField, type Value } from "../../../core/value.js";
+// Helm's `--set PATH=VALUE`, as used by Flux's `targetPath` and Argo CD's file parameters.
+import { child, isFields, isList, type Path, setField, type Value } from "../../core/value.js";
 
 const KEY = /((?:\\.|[^\\=,.[])+)((?:\[\d{1,4}\])*)([.=])/sy;
 const LIST = /\{((?:\\.|[^\\}])*)\}(?:,|$)/sy;
 const ITEM = /((?:\\.|[^\\,])*)\\?(?:,|$)/sy;
+
+/** A VALUE that Helm reads back as this text, and not as a list or a further assignment. */
+export function escapeSetValue(text: string): string {
+  return text.replace(/[\\,{]/g, "\\$&");
+}
 
 function unescaped(text: string): string {
   return text.replace(/\\(.)/gs, "$1");
