@@ -32,8 +32,8 @@ export interface Judging {
   readonly now: () => number;
   /** A rollback has put an older record in place. */
   readonly isUndone: boolean;
-  /** When `--watch` first saw each source as it is now. */
-  readonly notice?: ((sources: readonly ObservedSource[]) => ObservedSource[]) | undefined;
+  /** Adds what earlier judgements of this run saw of each source. */
+  readonly recall: (sources: readonly ObservedSource[]) => ObservedSource[];
 }
 
 export interface Judgement {
@@ -100,7 +100,7 @@ async function joinLiveSources(
 }
 
 export async function judge(target: Served, judging: Judging): Promise<Judgement> {
-  const { settings, settle, reader, now, notice, isUndone } = judging;
+  const { settings, settle, reader, now, recall, isUndone } = judging;
   const { workload, runner } = target;
   const diagnostics: Diagnostic[] = [];
   const record = readRecord(workload);
@@ -115,7 +115,7 @@ export async function judge(target: Served, judging: Judging): Promise<Judgement
   const seen = observe({ target, node, record, settings, read: (id) => answers.get(idKey(id)) });
   diagnostics.push(...seen.diagnostics);
 
-  let sources = notice?.(seen.observed.sources) ?? seen.observed.sources;
+  let sources = recall(seen.observed.sources);
   if (isUndone && record) sources = afterUndo(sources, record, await reader.keptRecords(workload), settings);
   const observed = { ...seen.observed, sources };
   const hasRevert = sources.some(({ reverted }) => reverted);

@@ -23,6 +23,7 @@ import { restartEvent } from "../core/sync/patch.js";
 import { SEEN, SYNCED } from "../core/sync/record.js";
 import type { SyncResult } from "../core/sync/report.js";
 import { type NamePattern, namePatterns, type Scope, served } from "../core/sync/scope.js";
+import type { UnsavedViews } from "../core/sync/unsaved.js";
 import { textAt } from "../core/value.js";
 import { judge, type Judgement } from "./sync-judge.js";
 
@@ -41,8 +42,10 @@ export interface Session {
   readonly maxRolling: number;
   /** How many workloads are listed, and judged, together. Sources are held only while their batch is judged. */
   readonly batchSize: number;
+  readonly unsaved: UnsavedViews;
   /** In a dry run: the records that would have been written, by workload. */
   readonly unwritten?: Map<string, string> | undefined;
+  /** Adds when `--watch` first saw each source as it is now. */
   readonly notice?: (key: string, sources: readonly ObservedSource[]) => ObservedSource[];
   readonly stop?: AbortSignal;
 }
@@ -124,7 +127,7 @@ class Round {
   }
 
   private async judge(member: Member, reader: BatchReader): Promise<Judged> {
-    const { cluster, fleet, scope, settle, unwritten, notice } = this.session;
+    const { cluster, fleet, scope, settle, unsaved, unwritten, notice } = this.session;
     if (!scope.all && isUnreadableBystander(member)) return { member };
     const workload = withRecord(workloadOf(member), unwritten?.get(member.key));
     const borrower = fleet.runnerOf(member);
@@ -136,7 +139,10 @@ class Round {
       reader,
       now: () => cluster.now(),
       isUndone: member.isUndone && !unwritten?.has(member.key),
-      notice: notice && ((sources) => notice(member.key, sources)),
+      recall: (observed) => {
+        const sources = unsaved.recall(member.key, observed);
+        return notice?.(member.key, sources) ?? sources;
+      },
     });
     return { member, judgement, patterns: namePatterns(target), hold: holdOf(target.runner, [SYNCED])?.reason };
   }
@@ -162,7 +168,7 @@ class Round {
 
   /** Nothing if the workload has changed since it was judged. */
   private async tryToWrite(judged: Judged): Promise<RoundResult | undefined> {
-    const { cluster, fleet, reader, maxRolling, unwritten } = this.session;
+    const { cluster, fleet, reader, maxRolling, unsaved, unwritten } = this.session;
     const { member, judgement, hold } = judged;
     if (!judgement) return resultOf(judged, "skipped");
     const { decision, patch } = judgement;
@@ -179,6 +185,7 @@ class Round {
     if (patch && unwritten) unwritten.set(member.key, textAt(patch, "metadata", "annotations", SEEN) ?? "");
     const written = patch && !unwritten && (await patchWorkload(cluster, reader, member, patch));
     if (written === "conflict") return undefined;
+    if (patch) unsaved.forget(member.key);
     if (written) fleet.refresh(memberOf(member.row, written));
     if (decision.action === "wait") return resultOf(judged, "waiting", decision.reason);
     if (decision.action === "none") return resultOf(judged, patch ? "recorded" : "unchanged");

@@ -106,7 +106,7 @@ class Watcher {
   }
 
   private listener(): Listener {
-    const { fleet, unwritten } = this.session;
+    const { fleet, unsaved, unwritten } = this.session;
     const judgeAgain = (keys: readonly string[]): void => {
       for (const key of keys) this.agenda.schedule(key);
       this.wake();
@@ -115,6 +115,7 @@ class Watcher {
       workloadChanged: (member) => judgeAgain(fleet.set(member)),
       workloadDeleted: ({ key, lender }) => {
         fleet.delete(key);
+        unsaved.forget(key);
         unwritten?.delete(key);
         this.agenda.forget(key);
         this.reverts.forget(key);
@@ -134,6 +135,7 @@ class Watcher {
     const { key, outcome, workload, judgement, patterns = [], isQueued } = result;
     if (outcome === "skipped" || !session.fleet.get(key)) {
       agenda.unfollow(key);
+      session.unsaved.forget(key);
       this.reverts.forget(key);
       return journal.forget(key);
     }

@@ -9,6 +9,7 @@ import { checkSettings, type Settings } from "../core/settings.js";
 import { Fleet, type Member, memberOf } from "../core/sync/fleet.js";
 import { type SyncReport, syncReport } from "../core/sync/report.js";
 import { kindsToList, scopeOf } from "../core/sync/scope.js";
+import { UnsavedViews } from "../core/sync/unsaved.js";
 import { type RoundResult, runRound, type Session } from "./sync-round.js";
 import { namespacesOf } from "./verify.js";
 
@@ -44,6 +45,7 @@ export function openSession(cluster: Cluster, settings: Settings, options: SyncO
     settle,
     maxRolling,
     batchSize: BATCH_SIZE,
+    unsaved: new UnsavedViews(),
     unwritten,
   };
 }

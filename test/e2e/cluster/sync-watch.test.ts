@@ -5,12 +5,13 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { kubeconfigFile, useCluster } from "../../support/cluster.js";
 import { ADMIN_TOKEN } from "../../support/control-plane.mjs";
-import { base64, envFromSecret, secret, secretKey, workload } from "../../support/manifests.js";
+import { base64, envFromSecret, expectedStamp, secret, secretKey, workload } from "../../support/manifests.js";
 import { folder, write } from "../../support/run.js";
-import { ASKS, chartAccount, create, pass, QUIET, revisions, rotate, startWatch } from "../../support/sync.js";
+import { ASKS, chartAccount, create, KEY, pass, QUIET, revisions, rotate, startWatch } from "../../support/sync.js";
 
 const newSpace = useCluster();
 const reader = (name, options?) => workload(name, { annotations: ASKS, container: envFromSecret("s"), ...options });
+const recordOf = async (space, name) => (await space.get(`deployments/${name}`)).metadata.annotations["rollstamp/seen"];
 
 async function installed(...objects) {
   const space = await newSpace();
@@ -89,8 +90,28 @@ test("a workload that is created while it runs is recorded at once, and restarte
   const watch = startWatch(env, "--settle=0");
   await watch.ready();
   await create(space, reader("app"));
+  await expect.poll(() => recordOf(space, "app")).toContain("secret/s");
   await space.settle();
   await rotate(space, "s", { a: "2" });
+  await expect.poll(() => watch.named("restarted")).toEqual(["app"]);
+});
+
+test.each([
+  ["a conflict", (space) => space.patch("deployments/app", { metadata: { labels: { any: "label" } } })],
+  ["a refusal", (_, response) => response.writeHead(403).end()],
+])("a rotation restarts a new workload whose first record met %s", async (_, obstruct) => {
+  const { space, env } = await installed(secret("s", { a: "1" }), reader("app"));
+  let patches = 0;
+  const proxy = await space.proxy(async ({ method }, response) => {
+    if (method !== "PATCH" || ++patches > 1) return false;
+    await rotate(space, "s", { a: "2" });
+    await obstruct(space, response);
+    return response.writableEnded;
+  });
+  const watch = startWatch({ ...env, ...proxy.env }, "--settle=0");
+  await expect.poll(() => recordOf(space, "app")).toContain(expectedStamp({ a: "2" }, KEY));
+  await space.settle();
+  expect(await revisions(space)).toEqual({ app: 2 });
   await expect.poll(() => watch.named("restarted")).toEqual(["app"]);
 });
 
