@@ -109,12 +109,16 @@ function judgeSource(source: ObservedSource, observed: Observed, settle: number,
   // The server keeps no time for the removal of a key.
   const write = live.keys < recorded.keys && !readsOtherKeys ? undefined : lastWrite;
   const writtenBy = write ?? noticedAt ?? now;
-  if (pods && pods.earliest > writtenBy) return delivered;
+  const changedAt =
+    write === undefined ? (noticedAt ?? lastWrite ?? -Infinity) : Math.min(write + SECOND, noticedAt ?? now);
+  const at = Math.min(changedAt, now);
+  // The kubelet reports a start after the fact, so a pod that looks unstarted may have just read the old content.
+  const mayHaveStarted = pods !== undefined && pods.oldestStarting <= writtenBy && now < at + settle;
+  if (pods && pods.earliest > writtenBy && !mayHaveStarted) return delivered;
 
   const isDeploy = readsOtherKeys || (hasStampMoved && source.stamp === "opaque");
   const awaitsDeploy = isDeploy && isRolling && pods !== undefined && pods.earliestOfNewest > writtenBy;
-  const at = write === undefined ? (noticedAt ?? lastWrite ?? -Infinity) : Math.min(write + SECOND, noticedAt ?? now);
-  return { source, entry: recorded, change: { at: Math.min(at, now), awaitsDeploy } };
+  return { source, entry: recorded, change: { at, awaitsDeploy } };
 }
 
 function entriesOf(verdicts: readonly Verdict[], isRestarted: boolean): Map<string, SeenSource> {

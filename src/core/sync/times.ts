@@ -18,6 +18,12 @@ export interface PodStarts {
   readonly earliest: number;
   /** Among the pods of the revision that the newest pod has. */
   readonly earliestOfNewest: number;
+  /** When the oldest pod was created that has a container with no start yet. `Infinity` if there is none. */
+  readonly oldestStarting: number;
+}
+
+function createdAt(pod: Fields): number {
+  return Date.parse(textAt(pod, "metadata", "creationTimestamp") ?? "") || 0;
 }
 
 /** When a container last read its sources. One that has never started will read them as they are. */
@@ -25,17 +31,24 @@ function lastStart(container: Value, pod: Fields): number | undefined {
   const { running, terminated } = fieldsAt(container, "state");
   const run = running ?? terminated ?? valueAt(container, ["lastState", "terminated"]);
   if (run) return Date.parse(textAt(run, "startedAt") ?? "") || 0;
-  if (!numberAt(container, "restartCount")) return undefined;
-  return Date.parse(textAt(pod, "metadata", "creationTimestamp") ?? "") || 0;
+  return numberAt(container, "restartCount") ? createdAt(pod) : undefined;
 }
 
 /** What an init container made of a source stays until the pod goes, so its start counts after it has ended. */
+function containersOf(pod: Fields): Value[] {
+  return [...listAt(pod, "status", "initContainerStatuses"), ...listAt(pod, "status", "containerStatuses")];
+}
+
 function startsOf(pod: Fields): number[] {
-  const containers = [...listAt(pod, "status", "initContainerStatuses"), ...listAt(pod, "status", "containerStatuses")];
+  const containers = containersOf(pod);
   // A pod that runs and says nothing of its containers may have started at any time.
   if (textAt(pod, "status", "phase") === "Running" && containers.every((each) => isEmpty(fieldsAt(each, "state"))))
     return [0];
   return containers.flatMap((container) => lastStart(container, pod) ?? []);
+}
+
+function isStarting(pod: Fields): boolean {
+  return startsOf(pod).length < Math.max(containersOf(pod).length, 1);
 }
 
 function isStaying(pod: Fields): boolean {
@@ -50,14 +63,14 @@ function revisionOf(pod: Fields | undefined): string | undefined {
 
 export function podStarts(pods: readonly Fields[]): PodStarts {
   const staying = pods.filter(isStaying);
-  const created = (pod: Fields): number => Date.parse(textAt(pod, "metadata", "creationTimestamp") ?? "");
-  const newest = revisionOf(staying.toSorted((a, b) => created(b) - created(a))[0]);
-  const earliest = (some: readonly Fields[]): number =>
-    some.flatMap(startsOf).reduce((a, b) => Math.min(a, b), Infinity);
+  const newest = revisionOf(staying.toSorted((a, b) => createdAt(b) - createdAt(a))[0]);
+  const earliest = (times: readonly number[]): number => times.reduce((a, b) => Math.min(a, b), Infinity);
+  const all = staying.flatMap(startsOf);
   return {
-    all: staying.flatMap(startsOf),
-    earliest: earliest(staying),
-    earliestOfNewest: earliest(staying.filter((pod) => revisionOf(pod) === newest)),
+    all,
+    earliest: earliest(all),
+    earliestOfNewest: earliest(staying.filter((pod) => revisionOf(pod) === newest).flatMap(startsOf)),
+    oldestStarting: earliest(staying.filter(isStarting).map(createdAt)),
   };
 }
 

@@ -13,8 +13,14 @@ const ago = (seconds) => NOW - seconds * 1000;
 const time = (seconds) => new Date(ago(seconds)).toISOString();
 const OLD = { view: "old", keys: 2, reads: "all", stamp: "one" };
 const started = (seconds, newest = seconds) => ({
-  pods: { all: [ago(seconds), ago(newest)], earliest: ago(seconds), earliestOfNewest: ago(newest) },
+  pods: {
+    all: [ago(seconds), ago(newest)],
+    earliest: ago(seconds),
+    earliestOfNewest: ago(newest),
+    oldestStarting: Infinity,
+  },
 });
+const starting = (seconds) => ({ pods: podStarts([{ metadata: { creationTimestamp: time(seconds) } }]) });
 
 /** By default the view changed a minute ago, under pods that are an hour old. */
 function decided({ live = {}, ...source } = {}, workload = {}) {
@@ -49,6 +55,9 @@ test.each([
   ],
   ["pods that started later", decided({}, started(59)), RECORDS],
   ["a tie in time", decided({}, started(60)), RESTARTS],
+  ["a pod whose start may not be reported yet", decided({ lastWrite: ago(5) }, starting(5)), waits(NOW + 6000)],
+  ["one that has still not started after the settle time", decided({}, starting(90)), RECORDS],
+  ["one that was created after the write", decided({ lastWrite: ago(5) }, starting(4)), RECORDS],
   ["pods that are not known", decided({}, { pods: undefined }), RESTARTS],
   ["no time of the last write", decided({ lastWrite: undefined }, started(1)), RESTARTS],
   ["a removed key has no time", decided({ live: { keys: 1 } }, started(30)), RESTARTS],
@@ -107,6 +116,16 @@ test("a crashing container counts with its last start; one that never started, o
   expect(starts(backingOff)).toEqual([ago(90)]);
   expect(starts({ state: { waiting: { reason: "ContainerCreating" } }, restartCount: 0 }, "Pending")).toEqual([]);
   expect(starts({ state: crashed }, "Failed")).toEqual([]);
+});
+
+test("a pod is starting until each of its containers has a start", () => {
+  const [running, waiting] = [{ state: { running: { startedAt: time(5) } } }, { state: { waiting: {} } }];
+  const since = (status) =>
+    podStarts([podOutline({ metadata: { creationTimestamp: time(9) }, status })]).oldestStarting;
+  expect(since({ phase: "Pending" })).toBe(ago(9));
+  expect(since({ phase: "Pending", initContainerStatuses: [running], containerStatuses: [waiting] })).toBe(ago(9));
+  expect(since({ phase: "Running", containerStatuses: [running, running] })).toBe(Infinity);
+  expect(since({ phase: "Failed" })).toBe(Infinity);
 });
 
 test("a watch remembers a reverted change until it, or another run, has dealt with it", () => {
