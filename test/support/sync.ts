@@ -29,12 +29,16 @@ export async function chartAccount(space, values = {}) {
   for (const each of objectsIn(rendered.get(input).replaceAll("the-namespace", space.name))) {
     if (/Role|ServiceAccount/.test(each.kind)) await create(space, each);
   }
-  const env = { ...(await accountEnvironment(space, "rollstamp")), ROLLSTAMP_SECRET_KEY: KEY };
-  const resourceAttributes = { namespace: space.name, verb: "get", resource: "secrets" };
-  const review = { spec: { user: `system:serviceaccount:${space.name}:rollstamp`, resourceAttributes } };
-  const ask = () => space.plane.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review);
+  await rightsInForce(space.name, space);
+  return { ...(await accountEnvironment(space, "rollstamp")), ROLLSTAMP_SECRET_KEY: KEY };
+}
+
+/** The server learns of a new Role a moment after it has stored it. */
+export async function rightsInForce(namespaceOfAccount, served) {
+  const resourceAttributes = { namespace: served.name, verb: "get", resource: "secrets" };
+  const review = { spec: { user: `system:serviceaccount:${namespaceOfAccount}:rollstamp`, resourceAttributes } };
+  const ask = () => served.plane.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review);
   await expect.poll(async () => (await ask()).status.allowed).toBe(true);
-  return env;
 }
 
 export function listPath(space, { apiVersion, kind }, plural = `${kind.toLowerCase()}s`) {
@@ -55,6 +59,8 @@ export async function defineKind(space, { group, version, kind, plural }) {
   const path = `/apis/${group}/${version}/namespaces/${space.name}/${plural}`;
   await expect.poll(() => space.plane.request("GET", path)).toMatchObject({ items: [] });
   await expect.poll(() => space.plane.request("GET", `/apis/${group}/${version}`)).toHaveProperty("resources");
+  const groups = async () => (await space.plane.request("GET", "/apis")).groups.map(({ name }) => name);
+  await expect.poll(groups).toContain(group);
   return path;
 }
 

@@ -11,6 +11,7 @@ import { ASKS, chartAccount, create, KEY, pass, QUIET, revisions, rotate, startW
 
 const newSpace = useCluster();
 const reader = (name, options?) => workload(name, { annotations: ASKS, container: envFromSecret("s"), ...options });
+const hasStarted = ({ status }) => status.phase === "Running";
 const recordOf = async (space, name) => (await space.get(`deployments/${name}`)).metadata.annotations["rollstamp/seen"];
 
 async function installed(...objects) {
@@ -49,14 +50,15 @@ test("it follows new workloads and Reloader's patterns, and starts each wave whe
   );
   const watch = startWatch(env, "--settle=0", "--max-rolling=1");
   await watch.ready();
+  await space.settle();
   await create(space, reader("c", { container: {}, annotations: { "secret.reloader.stakater.com/reload": "tls-.*" } }));
-  const record = async () => (await space.get("deployments/c")).metadata.annotations["rollstamp/seen"];
   await create(space, secret("tls-y", { a: "1" }));
-  await expect.poll(record).toContain("secret/tls-y");
+  await expect.poll(() => recordOf(space, "c")).toContain("secret/tls-y");
   await space.settle();
 
   space.judge(({ metadata }) => metadata.annotations?.["rollstamp/synced"] && "crashing");
   await rotate(space, "s", { a: "2" });
+  await expect.poll(() => watch.named("waiting")).toEqual(["b"]);
   await rotate(space, "tls-y", { a: "2" });
   await expect.poll(() => watch.named("waiting")).toEqual(["b", "c"]);
   expect(watch.named("restarted")).toEqual(["a"]);
@@ -75,7 +77,10 @@ test("a change that is reverted while it waits restarts, once, only the workload
   for (const run of runs) await expect.poll(() => run.named("waiting").sort()).toEqual(["hit", "spared"]);
   const { metadata } = (await space.pods()).find((pod) => pod.metadata.labels.app === "hit");
   await space.delete(`pods/${metadata.name}`);
-  await space.settle();
+  // The Deployment's status may not show the loss yet, so only the pods tell that the new one has started.
+  const started = async () =>
+    (await space.pods()).filter((pod) => hasStarted(pod) && pod.metadata.uid !== metadata.uid);
+  await expect.poll(started).toHaveLength(4);
   await rotate(space, "s", { a: "1" });
   for (const name of ["hit", "spared"])
     await space.patch(`deployments/${name}`, { metadata: { annotations: pause("1ms") } });
@@ -211,6 +216,11 @@ test("200 seeded changes, with kills, two runs at once and a restart of the API 
   for (const [index, { source, key, pause }] of fc.sample(step, { numRuns: 200, seed: 14, unbiased: true }).entries()) {
     values[source][key] = `v${index}`;
     for (const app of apps) if (app.source === source && app.keys.includes(key)) app.changes++;
+    // sync relies on a start being reported within the settle time, which is far shorter here than in a cluster.
+    const withOldValue = new Set(read.keys());
+    const unreported = async () =>
+      (await space.pods()).filter((pod) => withOldValue.has(pod.metadata.uid) && !hasStarted(pod));
+    await expect.poll(unreported).toEqual([]);
     await rotate(space, source, { [key]: `v${index}` });
     if (index % 30 === 15) runs.splice(index % 60 === 15 ? 0 : 1, 1, start())[0].child.kill("SIGKILL");
     if (index === 100) await space.plane.restartApiServer();

@@ -111,6 +111,7 @@ describe("the rule", () => {
     await space.deploy(stamped("2"));
     expect(await sync()).toMatchObject({ ...QUIET, recorded: ["app"] });
     space.judge(undefined);
+    await space.settle();
     await space.patch("configmaps/c", { data: { a: "edited" } });
     expect(await sync()).toMatchObject({ restarted: ["app"] });
     await space.settle();
