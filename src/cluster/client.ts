@@ -14,7 +14,8 @@ import { type Connection, type Context, loadKubeconfig } from "./kubeconfig.js";
 const MOST_AT_ONCE = 16;
 const MOST_ATTEMPTS = 8;
 const DEFAULT_TIMEOUT = 30_000;
-// A server that has just started refuses valid accounts, until it has loaded them and their roles.
+// A server that has just started refuses valid accounts, until it has loaded them and their roles. The time
+// counts from its first answer, as it opens its port many seconds before that.
 const WARM_UP = 5000;
 const NETWORK_ERROR = /^(ECONN|EPIPE|ETIMEDOUT|EHOST|ENET|EAI_AGAIN|ENOTFOUND)/;
 
@@ -43,7 +44,8 @@ export class Cluster {
   private readonly closed = new AbortController();
   private readonly login: Login;
   private hasAnswered = false;
-  private lastDown = -Infinity;
+  private isDown = false;
+  private backSince = -Infinity;
   private skew = 0;
 
   constructor(connection: Connection, context: Context = loadKubeconfig(connection)) {
@@ -77,6 +79,7 @@ export class Cluster {
       try {
         return await this.attempts(call, deadline, stop.signal);
       } catch (error) {
+        if (stop.signal.aborted) this.isDown = true;
         throw this.explain(error, stop.signal.aborted);
       } finally {
         clearTimeout(timer);
@@ -105,8 +108,11 @@ export class Cluster {
     return new Promise((resolve, reject) => {
       (url.protocol === "http:" ? http : https)
         .request(url, { ...options, method, headers: all, signal }, resolve)
+        .on("response", () => {
+          if (this.isDown) [this.isDown, this.backSince] = [false, Date.now()];
+        })
         .on("error", (error) => {
-          if (!signal.aborted) this.lastDown = Date.now();
+          if (!signal.aborted) this.isDown = true;
           reject(error);
         })
         .end(content);
@@ -144,7 +150,7 @@ export class Cluster {
       try {
         const response = await this.open(call, signal);
         const reply = await this.read(response);
-        const mayPass = Date.now() < this.lastDown + WARM_UP && canRetry();
+        const mayPass = Date.now() < this.backSince + WARM_UP;
         if (reply.status === 401) {
           // The token may have been replaced since it was read.
           this.login.forget();
@@ -155,9 +161,11 @@ export class Cluster {
           }
         } else if (reply.status === 429 || reply.status >= 500) {
           pause = Math.max(pause, retryAfter(response.headers["retry-after"]));
-          const reason = textAt(reply.body, "message") ?? response.statusMessage;
-          if (!canRetry()) throw this.failure(`keeps answering ${reply.status}: ${reason}`, "try again later", Outage);
         } else if (reply.status !== 403 || !mayPass) return reply;
+        if (!canRetry()) {
+          const reason = textAt(reply.body, "message") ?? response.statusMessage;
+          throw this.failure(`keeps answering ${reply.status}: ${reason}`, "try again later", Outage);
+        }
       } catch (error) {
         // A server that has never answered is down or misnamed, and waiting would only delay saying so.
         const dropped = this.hasAnswered || (error as NodeJS.ErrnoException).code === "ECONNRESET";
