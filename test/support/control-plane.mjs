@@ -1,6 +1,7 @@
 // A real etcd, API server and controller manager on loopback. Plain JavaScript, as a benchmark runs it too.
 import { spawn } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import https from "node:https";
@@ -14,11 +15,25 @@ import { toolFolder } from "../../scripts/install-tools.mjs";
 export const ADMIN_TOKEN = "admintoken";
 const CONTROLLERS = ["deployment", "replicaset", "statefulset", "daemonset", "garbage-collector", "namespace"];
 
+/** Holds the UDP port of this number until the process ends, which tells other test files that the TCP port is taken. */
+async function reserve(port) {
+  const [lock, probe] = [createSocket("udp4").unref(), createServer()];
+  try {
+    await once(lock.bind(port, "127.0.0.1"), "listening");
+    await once(probe.listen(port, "127.0.0.1"), "listening");
+    await once(probe.close(), "close");
+    return true;
+  } catch (error) {
+    lock.close();
+    if (error.code !== "EADDRINUSE") throw error;
+    return false;
+  }
+}
+
+/** Ports that stay free until a server binds them, and while it restarts. The kernel hands out only those from 32768. */
 export async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  const ports = [];
+  for (let port = 20_000; ports.length < count; port++) if (await reserve(port)) ports.push(port);
   return ports;
 }
 
