@@ -45,12 +45,28 @@ class Space {
     await expect.poll(unsettled).toEqual([]);
   }
 
+  /** Waits until the workload's controller has seen its latest spec. */
+  async untilObserved(resource) {
+    const lag = ({ metadata, status }) => metadata.generation - status.observedGeneration;
+    await expect.poll(() => this.get(resource).then(lag)).toBe(0);
+  }
+
+  /** The server authorizes from a cache, which learns of a Role or a binding some time after the write. */
+  async untilAccess(account, attributes, allowed = true) {
+    const user = `system:serviceaccount:${this.name}:${account}`;
+    const review = { spec: { user, resourceAttributes: { namespace: this.name, ...attributes } } };
+    const ask = () => this.plane.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review);
+    await expect.poll(async () => (await ask()).status.allowed).toBe(allowed);
+  }
+
   /** The environment of an account that has only one of the shipped Roles. */
   async withRole(command) {
-    await this.kubectl(["apply", "-f", join(ROOT, `hosts/cluster/${command}-role.yaml`)]);
+    const file = join(ROOT, `hosts/cluster/${command}-role.yaml`);
+    const [{ apiGroups, resources, verbs }] = JSON.parse(await this.kubectl(["apply", "-f", file, "-o=json"])).rules;
     await this.kubectl(["create", "serviceaccount", command]);
     const binding = [`--role=rollstamp-${command}`, `--serviceaccount=${this.name}:${command}`];
     await this.kubectl(["create", "rolebinding", command, ...binding]);
+    await this.untilAccess(command, { group: apiGroups[0], resource: resources[0], verb: verbs[0] });
     const token = (await this.kubectl(["create", "token", command])).trim();
     return { KUBECONFIG: kubeconfigFile(this.plane.cluster, { token }, this.name) };
   }

@@ -80,6 +80,7 @@ test("it deletes nothing if it may not list a kind that could refer to a copy", 
   const env = await space.withRole("prune");
   const role = await space.kubectl(["get", "role", "rollstamp-prune", "-o", "json"]);
   await space.kubectl(["replace", "-f", "-"], role.replaceAll('"controllerrevisions"', '"deployments"'));
+  await space.untilAccess("prune", { verb: "list", group: "apps", resource: "controllerrevisions" }, false);
   const refused = await space.rollstamp(NOW, { env });
   expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining("forbids listing ControllerRevision") });
   expect(await versionsKept(space)).toEqual(["one", "two"]);
@@ -104,6 +105,7 @@ test("the chart's CronJob prunes, with its own arguments and account", async () 
   await ok(run("helm", ["install", "rollstamp", CHART, "-f", "-"], { env: space.env, input }));
   const { spec } = JSON.parse(await space.kubectl(["get", "cronjob", "rollstamp-prune", "-o", "json"]));
   const { serviceAccountName, containers } = spec.jobTemplate.spec.template.spec;
+  await space.untilAccess(serviceAccountName, { verb: "list", resource: "secrets" });
   const env = await accountEnvironment(space, serviceAccountName);
   await ok(space.rollstamp([...containers[0].args, "--settle=0"], { env }));
   expect(await versionsKept(space)).toEqual(["two"]);
