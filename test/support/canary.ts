@@ -14,6 +14,7 @@ export function manifests(config, spec = {}, annotations = { "rollstamp/canary":
 export const configOf = ({ metadata }) =>
   CONFIGS.find((a) => expectedStamp({ a }) === metadata.annotations["configmap.rollstamp/c"]);
 export const crashIfBad = (pod) => configOf(pod) === "bad" && "crashing";
+const isCrashing = ({ status }) => status.containerStatuses?.[0].state.waiting?.reason === "CrashLoopBackOff";
 export const ordinalOf = ({ metadata }) => Number(metadata.name.slice("db-".length));
 
 /** The pods that were made with this config, in order. */
@@ -44,6 +45,9 @@ export async function failOn(space, config, count = 1) {
   const patient = startRollout(space.env);
   await untilMade(space, config, count);
   await patient.kill();
+  // With no time left, a run reports what its first look shows.
+  await expect.poll(async () => (await space.pods()).filter(isCrashing).map(configOf)).toContain(config);
+  await space.untilObserved("statefulsets/db");
   const result = await rollout(space, "--update-watch-time=1ms");
   expect(result).toMatchObject({ status: 1, rollouts: [{ state: "Failed" }] });
   expect(await partitionOf(space)).toBe(HOLD);

@@ -60,6 +60,8 @@ test("a hand-back that a killed run left undone is finished by the next, and kub
   await expect.poll(() => requests.some(({ body }) => body.metadata?.managedFields)).toBe(true);
   await first.kill();
   await expectDone(space, "two");
+  // kubectl reads the object twice, and would show a status that the controller writes in between.
+  await space.settle();
   expect(await space.kubectl(["diff", "--server-side", "-f", "-"], stamped)).toBe("");
   await space.deploy(manifests("three", {}, {}), "--server-side");
   await expect.poll(() => running(space)).toEqual(Array(5).fill("three"));

@@ -139,6 +139,8 @@ test("a StatefulSet that is stuck on a broken pod gets a remedy that works", asy
   await space.deploy(app("bad", options));
   await expect.poll(async () => (await space.pods()).some(isOn("bad"))).toBe(true);
   await space.deploy(app("fixed", options));
+  // Until then, the controller would replace the deleted pod with another broken one.
+  await space.untilObserved("statefulsets/app");
   await expect.poll(() => verified(space, "")).toMatchObject({ app: [{ code: "pods-stale", rollout: "stuck" }] });
   const [{ remedy }] = (await verified(space, "")).app;
   await ok(shell(/kubectl [^;,`]+/.exec(remedy)[0], { env: space.env }));
