@@ -18,6 +18,7 @@ import { copyName, listingOf } from "./name.js";
 import { ACCEPT, hookObstacle, type Obstacle, referenceObstacle, sourceObstacle } from "./obstacles.js";
 import { type Original, originalOf } from "./original.js";
 import { type FindSources, isCopy, sourceFinder, writtenCopy } from "./originals.js";
+import { isSameField, jointUse } from "./shared-fields.js";
 
 export interface Pin {
   /** Absent if no reference can be pinned. */
@@ -100,7 +101,8 @@ function pinFor(use: Use, { workload, controls }: GraphNode, context: Context): 
   const { ignoreKeys } = sourceControls(source, context.settings);
   const reloading = { ignoreKeys, reloadsFiles: controls.reloadsFiles ?? false };
   const found = candidates.map((reference) => referenceObstacle(reference, original, reloading));
-  const references = candidates.filter((_, index) => !found[index]);
+  const held = candidates.filter((_, index) => found[index]);
+  const references = candidates.filter((each) => !held.some((other) => isSameField(each, other)));
   const obstacles = found.flatMap((each) => each ?? []);
   if (references.length === 0) return { references, obstacles };
   const selection = JSON.stringify(
@@ -118,7 +120,7 @@ function pinNode(node: GraphNode, context: Context): GraphNode {
     if (use.references.some(writtenCopy) && !use.source?.content()) return undefined;
     return takesWaveHash(node, context.settings) ? blocked(waveHash) : pinFor(use, node, context);
   };
-  return { ...node, uses: node.uses.map((use): PinnedUse => ({ pin: pin(use), ...use })) };
+  return { ...node, uses: node.uses.map((use): PinnedUse => ({ pin: pin(jointUse(use, node)), ...use })) };
 }
 
 /** A copy that the input brought along, and that no longer matches its original. */
@@ -141,7 +143,7 @@ function warningsOf(node: GraphNode, context: Context): Diagnostic[] {
   }
   return uses.flatMap((use) => {
     const [pin, what, place] = [pinOf(use), shortName(use.id), use.references[0]?.place];
-    if (!pin && isOutdated(use, context)) {
+    if (!pin && isOutdated(jointUse(use, node), context)) {
       const message = `${who} reads an outdated copy of ${what}, so its pods will not see the change`;
       return warning("cannot-pin", { message, hint: "run rollstamp --pin on these manifests again", place });
     }

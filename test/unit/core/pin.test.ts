@@ -289,6 +289,43 @@ metadata: {name: *name}
   });
 });
 
+describe("a field that several pod templates read", () => {
+  const source = configMap("c", { a: "1", b: "2", c: "3", unread: "4" });
+  const flags = { alsoKinds: ["flinkdeployment"] };
+  const podTemplate = (container, volumes?) => ({ spec: { volumes, containers: [{ name: "main", ...container }] } });
+  const mount = (subPath?) => ({ volumeMounts: [{ name: "v", mountPath: `/${subPath}`, subPath }] });
+  const volumes = [{ name: "v", configMap: { name: "c" } }];
+  const flink = (common, job, task, annotations?) => {
+    const [jobManager, taskManager] = [job, task].map((each) => ({ podTemplate: podTemplate(each) }));
+    const spec = { podTemplate: common, jobManager, taskManager };
+    return object("flink.apache.org/v1beta1", "FlinkDeployment", "f", { spec }, { annotations });
+  };
+
+  test.each([
+    ["a volume", flink(podTemplate(mount("a"), volumes), mount("b"), mount("c"))],
+    ["a variable", flink(podTemplate(envKey("c", "a")), envKey("c", "b"), envKey("c", "c"))],
+  ])("%s names one copy with the keys of all", (_, deployment) => {
+    const { text, all, copies, codes } = pin([source, deployment], flags);
+    expect([codes, copies.map(({ data }) => data)]).toEqual([[], [{ a: "1", b: "2", c: "3" }]]);
+    const names = JSON.stringify(all.at(-1).spec).match(/(?<="name":")c\b[^"]*/g);
+    expect(new Set(names)).toEqual(new Set([copies[0].metadata.name]));
+    expect(stamp(text, { ...flags, pin: true }).text).toBe(text);
+    expect(check(text, flags)).toMatchObject({ stale: [], diagnostics: [] });
+  });
+
+  test("stays on the original if one of them reloads its files", () => {
+    const reloads = { "rollstamp/reloads-files": "true" };
+    const deployment = flink(podTemplate({}, volumes), mount("b"), mount(), reloads);
+    const { all, copies } = pin([source, deployment], flags);
+    expect([copies, all.at(-1).spec.podTemplate.spec.volumes]).toEqual([[], volumes]);
+  });
+
+  test("templates that share no field keep a copy each", () => {
+    const { copies } = pin([source, flink(podTemplate({}), envKey("c", "b"), envKey("c", "c"))], flags);
+    expect(copies.map(({ data }) => data)).toEqual([{ b: "2" }, { c: "3" }]);
+  });
+});
+
 describe("pinned manifests", () => {
   const { text } = pin(versionObjects("one"));
   const edited = text.replace("level: one", "level: two");
