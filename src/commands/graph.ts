@@ -2,6 +2,7 @@ import { joinCoverage } from "../core/coverage/report.js";
 import { Failure } from "../core/diagnostic.js";
 import { isSourcePattern } from "../core/names.js";
 import { type GraphReport, graphReport } from "../core/graph-report/report.js";
+import { usageOf } from "../core/graph-report/unused.js";
 import { graphOf } from "../targets/load.js";
 import { type CommandOptions, idleControls, loadTargets } from "./load.js";
 
@@ -16,7 +17,8 @@ export async function graph(options: CommandOptions, source: string | undefined)
     const graph = graphOf(group, { everyKind: true });
     return { ...graph, diagnostics: [...(group.diagnostics ?? []), ...graph.diagnostics] };
   });
-  const reports = graphs.map((each) => graphReport(each, source));
+  const usage = usageOf(graphs);
+  const reports = graphs.map((each) => graphReport(each, source, usage));
   const coverage = joinCoverage(reports);
   return {
     workloads: reports.flatMap(({ workloads }) => workloads),

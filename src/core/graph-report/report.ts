@@ -7,7 +7,7 @@ import { idKey, idOf, matchesPattern, type ObjectId } from "../names.js";
 import type { Source } from "../objects/source.js";
 import { type PinReport, pinReport } from "../pin/reports.js";
 import type { InputGraph } from "../pipeline.js";
-import { unusedSources } from "./unused.js";
+import { readIds, usageOf } from "./unused.js";
 
 export interface GraphUse extends PinReport {
   readonly source: ObjectId;
@@ -59,7 +59,7 @@ function describeUse(use: Use): GraphUse {
 }
 
 /** With `source`, a `KIND/GLOB` pattern, only what concerns the sources that it matches. */
-export function graphReport(graph: InputGraph, source?: string): GraphReport {
+export function graphReport(graph: InputGraph, source?: string, usage = usageOf([graph])): GraphReport {
   const asked = (id: ObjectId): boolean => source === undefined || matchesPattern(source, id);
   const describe = ({ workload, uses, leftOut }: GraphNode): GraphWorkload => ({
     ...located(workload),
@@ -67,13 +67,14 @@ export function graphReport(graph: InputGraph, source?: string): GraphReport {
     uses: uses.filter(({ id }) => asked(id)).map(describeUse),
   });
   const all = graph.nodes.map(describe).filter(({ uses }) => source === undefined || uses.length > 0);
-  const unused = new Set(unusedSources(graph));
-  const read = new Set(source === undefined ? [] : graph.nodes.flatMap(({ uses }) => uses.map(({ id }) => idKey(id))));
-  const isUsedByOthers = (each: Source): boolean => asked(each.id) && !unused.has(each) && !read.has(idKey(each.id));
+  const { unused, readElsewhere } = usage;
+  const read = new Set(source === undefined ? [] : readIds(graph).map(idKey));
+  const isUsedByOthers = (each: Source): boolean =>
+    asked(each.id) && !unused.has(each) && !read.has(idKey(each.id)) && !readElsewhere.has(each);
   return {
     workloads: all.filter(({ reason }) => !reason),
     leftOut: all.filter(({ reason }) => reason),
-    unused: [...unused].filter(({ id }) => asked(id)).map(located),
+    unused: graph.sources.filter((each) => unused.has(each) && asked(each.id)).map(located),
     ...(source !== undefined && { usedByOthers: graph.sources.filter(isUsedByOthers).map(located) }),
     ...coverageOf(graph),
   };

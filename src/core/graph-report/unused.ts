@@ -11,6 +11,7 @@ import { idKey, type ObjectId } from "../names.js";
 import { manifestsOf } from "../objects/from-document.js";
 import { groupOf, type Manifest } from "../objects/manifest.js";
 import type { Source } from "../objects/source.js";
+import { sourceFinder } from "../pin/originals.js";
 import type { InputGraph } from "../pipeline.js";
 import { fieldsAt, textAt } from "../value.js";
 import { type Mention, mentionsIn, wordsOf } from "./mentions.js";
@@ -89,18 +90,55 @@ function mentioned(candidates: readonly Source[], { inputs, nodes }: InputGraph)
   return new Set(inputs.filter(mayName).flatMap(inInput));
 }
 
-export function unusedSources(graph: InputGraph): Source[] {
-  const { nodes, sources } = graph;
-  const used = new Set(
-    [...nodes.flatMap(({ uses }) => uses.flatMap(sourcesBehind)), ...upstreamIds(sources)].map(idKey),
-  );
+export function readIds({ nodes }: InputGraph): ObjectId[] {
+  return nodes.flatMap(({ uses }) => uses.map(({ id }) => id));
+}
+
+function usedIds({ nodes, sources }: InputGraph): ObjectId[] {
   // An Alertmanager takes its config from a Secret that is named after it.
-  for (const { id } of nodes.map(({ workload }) => workload).filter(({ id }) => id.kind === "Alertmanager")) {
-    used.add(idKey({ ...id, kind: "Secret", name: `alertmanager-${id.name}` }));
-  }
-  const candidates = sources.filter(
+  const configs = nodes.flatMap(({ workload: { id } }) =>
+    id.kind === "Alertmanager" ? { ...id, kind: "Secret", name: `alertmanager-${id.name}` } : [],
+  );
+  return [...nodes.flatMap(({ uses }) => uses.flatMap(sourcesBehind)), ...upstreamIds(sources), ...configs];
+}
+
+function unusedIn(graph: InputGraph): Source[] {
+  const used = new Set(usedIds(graph).map(idKey));
+  const candidates = graph.sources.filter(
     (source) => !source.place?.input.sourcesOnly && !used.has(idKey(source.id)) && !isFoundByController(source),
   );
   const named = mentioned(candidates, graph);
   return candidates.filter((source) => !named.has(source));
+}
+
+/** The sources of other graphs that a name in `graph` may mean: it has the same file, or no source of that name. */
+function withinReach(graph: InputGraph, candidates: readonly Source[]): Source[] {
+  const own = new Set(graph.sources);
+  const find = sourceFinder(graph.sources.filter(({ place }) => !place?.input.sourcesOnly));
+  const cluster = graph.inputs[0]?.cluster;
+  return candidates.filter((source) => {
+    if (own.has(source)) return false;
+    const [namesakes, from] = [find(source.id), source.place?.input];
+    if (namesakes.length === 0) return cluster === undefined || (from?.cluster ?? cluster) === cluster;
+    return from?.path !== undefined && namesakes.some(({ place }) => place?.input.path === from.path);
+  });
+}
+
+export interface Usage {
+  readonly unused: ReadonlySet<Source>;
+  /** The sources that no pod of their own graph reads, but a pod of another may. */
+  readonly readElsewhere: ReadonlySet<Source>;
+}
+
+/** Call it with all graphs of a run, as one target may apply a source that another uses. */
+export function usageOf(graphs: readonly InputGraph[]): Usage {
+  const candidates = graphs.flatMap(unusedIn);
+  const [unused, readElsewhere] = [new Set(candidates), new Set<Source>()];
+  for (const graph of graphs.length > 1 && candidates.length > 0 ? graphs : []) {
+    const reachable = withinReach(graph, candidates);
+    const find = sourceFinder(reachable);
+    for (const source of readIds(graph).flatMap(find)) readElsewhere.add(source);
+    for (const source of [...usedIds(graph).flatMap(find), ...mentioned(reachable, graph)]) unused.delete(source);
+  }
+  return { unused, readElsewhere };
 }

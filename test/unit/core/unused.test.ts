@@ -1,6 +1,10 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { graphReport } from "../../../src/core/graph-report/report.js";
+import { usageOf } from "../../../src/core/graph-report/unused.js";
+import { readGraph } from "../../../src/core/pipeline.js";
 import { graph } from "../../../src/index.js";
 import * as m from "../../support/manifests.js";
+import { folder, rollstamp } from "../../support/run.js";
 
 const shop = { namespace: "shop" };
 const sources = [m.configMap("web", { a: "1" }, shop), m.secret("web", { a: "1" }, shop)];
@@ -103,4 +107,48 @@ test("the origin of a mirror is used, and so is what a controller finds by itsel
   const token = { ...m.secret("token", {}), type: "kubernetes.io/service-account-token" };
   const alerts = [inShop("monitoring.coreos.com/v1", "Alertmanager", {}), m.secret("alertmanager-other", {}, shop)];
   expect(unused(sources[1], mirror, dashboard, token, ...alerts)).toEqual(["Secret/copy"]);
+});
+
+describe("across targets", () => {
+  const [secret, idle] = [sources[1], m.secret("idle", { a: "1" }, shop)];
+  const reader = (namespace = "shop") => m.workload("app", { namespace, container: m.envFromSecret("web") });
+  const ingress = inShop("networking.k8s.io/v1", "Ingress", { spec: { tls: [{ secretName: "web" }] } });
+  const [IDLE, WEB] = ["infra idle", "infra web"];
+
+  async function report(objects, target, ...flags) {
+    const targets = [
+      { name: "infra", paths: ["infra.yaml"] },
+      { name: "app", paths: ["app.yaml"], ...target },
+    ];
+    const cwd = folder({
+      ".rollstamp.yaml": JSON.stringify({ targets }),
+      "infra.yaml": m.stream(idle, secret),
+      "app.yaml": m.stream(...objects),
+    });
+    return JSON.parse((await rollstamp(["graph", "--format=json", ...flags], { cwd })).stdout);
+  }
+
+  test.each([
+    ["a pod reads it", [reader()], {}, [IDLE]],
+    ["a pod reads it through `with`", [reader()], { with: ["infra"] }, [IDLE]],
+    ["an Ingress names it", [ingress], {}, [IDLE]],
+    ["both targets list its file", [reader()], { paths: ["app.yaml", "infra.yaml"] }, [IDLE, "app idle"]],
+    ["the reader is in another namespace", [reader("edge")], {}, [IDLE, WEB]],
+    ["the reader's target has its own", [reader(), secret], {}, [IDLE, WEB]],
+  ])("%s", async (_, objects, target, expected) => {
+    const { unused } = await report(objects, target, "--unused");
+    expect(unused.map(({ target, name }) => `${target} ${name}`)).toEqual(expected);
+  });
+
+  test("--source tells a pod in another target from an Ingress there", async () => {
+    const source = "--source=secret/web";
+    expect(await report([reader()], {}, source)).toMatchObject({ unused: [], usedByOthers: [] });
+    expect(await report([ingress], {}, source)).toMatchObject({ unused: [], usedByOthers: [{ name: "web" }] });
+  });
+
+  test("a pod in another cluster does not keep it", () => {
+    const inCluster = (cluster, object) => readGraph([{ name: cluster, cluster, text: m.stream(object) }], {});
+    const graphs = [inCluster("prod", secret), inCluster("staging", reader())];
+    expect(graphReport(graphs[0], undefined, usageOf(graphs)).unused).toMatchObject([{ name: "web" }]);
+  });
 });
