@@ -145,6 +145,14 @@ function cancelled({ workload: { id, place }, controls, leftOut, uses }: GraphNo
   });
 }
 
+/** A standard kind with no template is a fragment, such as a patch. An operator makes pods without one. */
+function extraWithoutPods({ workload: { id, place, row, pods }, controls, leftOut }: GraphNode): Problem[] {
+  if (leftOut || pods.length > 0 || controls.extra.length === 0) return [];
+  if (row.origin === "standard" || row.templateRef) return [];
+  const message = `extra has no effect on ${fullName(id)}, as it has no pod template to stamp`;
+  return [{ message, hint: "write out its pod template (docs/kinds.md), or remove that control", place }];
+}
+
 /**
  * Call it once for a run, with all of its graphs. If the run is `partial`, as a pipe or a choice of targets is, a
  * control is blamed only where the input has an object of its kind.
@@ -159,6 +167,8 @@ export function matchesNothing(graphs: readonly InputGraph[], { partial = false 
     if (ofControl.some(({ problem }) => !problem)) return [];
     return (ofControl.find(({ hasKind }) => hasKind) ?? (partial ? undefined : ofControl[0]))?.problem ?? [];
   });
-  const undone = graphs.flatMap((graph) => graph.nodes.flatMap((node) => cancelled(node)));
+  const undone = graphs.flatMap(({ nodes }) =>
+    nodes.flatMap((node) => [...cancelled(node), ...extraWithoutPods(node)]),
+  );
   return distinct([...idle, ...undone].map((problem) => warning("matches-nothing", problem)));
 }

@@ -157,6 +157,22 @@ describe("matches-nothing", () => {
     expect(codesOf(printed([piped(text)], settings))).toEqual(inPipe ? ["matches-nothing"] : []);
   });
 
+  test.each([
+    ["rabbitmq.com/v1beta1", "RabbitmqCluster", undefined],
+    ["monitoring.coreos.com/v1", "Alertmanager", {}],
+    ["beat.k8s.elastic.co/v1beta1", "Beat", { type: "filebeat", daemonSet: {} }],
+    ["flink.apache.org/v1beta1", "FlinkDeployment", { jobManager: { replicas: 1 } }],
+  ])("an extra source on a %s %s with no pod template", (apiVersion, kind, spec) => {
+    const settings = { alsoKinds: ["all"] };
+    const annotated = (annotations) => stream(conf, object(apiVersion, kind, "bare", { spec }, { annotations }));
+    const text = annotated({ "rollstamp/extra": "configmap/conf" });
+    expect(check(text, settings).diagnostics).toMatchObject([
+      { code: "matches-nothing", message: expect.stringContaining("no pod template") },
+    ]);
+    expect(codesOf(printed([piped(text)], settings))).toEqual(["matches-nothing"]);
+    expect(check(annotated({}), settings).diagnostics).toEqual([]);
+  });
+
   test("a rule needs an object in only one target", () => {
     const settings = { rules: [{ match: "deploy/app", enabled: false }] };
     const [one, other] = [[app], [workload("other")]].map((objects) => graphOf([piped(objects)], settings));
