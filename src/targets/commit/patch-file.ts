@@ -30,23 +30,32 @@ export interface CommittedPatch extends PatchFile {
 const NO_MATCH = { kind: "RollstampMatchesNothing" };
 // kubectl refuses an empty patch, even one that is aimed at nothing.
 const STAND_IN = JSON.stringify({ apiVersion: "v1", ...NO_MATCH, metadata: { name: "none" } });
+const TRANSFORMER = /:\s*["']?Patch(?:StrategicMerge)?Transformer/;
+/** These list bare paths, which take no target. */
+const PATH_LISTS = ["patchesStrategicMerge", "paths"];
 
 /** The text with each use of a patch file aimed at nothing, if it has any. Its paths count from `folder`. */
 function aimedAtNothing(text: string, patches: readonly string[], folder: string): string | undefined {
   let found = false;
+  const isPatchFile = (entry: Value | undefined): boolean =>
+    typeof entry === "string" && patches.includes(resolve(folder, entry));
   const visit = (value: Value): Value => {
     if (isList(value)) return value.map(visit);
-    const isInlineTransformer =
-      typeof value === "string" && /:\s*["']?PatchTransformer/.test(value) && value.length < text.length;
+    const isInlineTransformer = typeof value === "string" && TRANSFORMER.test(value) && value.length < text.length;
     const inline = isInlineTransformer ? aimedAtNothing(value, patches, folder) : undefined;
     found ||= inline !== undefined;
     if (!isFields(value)) return inline ?? value;
-    const path = textAt(value, "path");
-    if (!path || !patches.includes(resolve(folder, path))) {
-      return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, visit(inner)]));
+    if (isPatchFile(value.path)) {
+      found = true;
+      return { ...value, target: NO_MATCH };
     }
+    const list = PATH_LISTS.find((key) => listAt(value, key).some(isPatchFile));
+    if (!list) return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, visit(inner)]));
     found = true;
-    return { ...value, target: NO_MATCH };
+    const others = listAt(value, list).filter((entry) => !isPatchFile(entry));
+    if (list !== "paths" || others.length > 0 || value.patches) return visit({ ...value, [list]: others });
+    // Kustomize refuses a transformer that has no patch left.
+    return { ...value, kind: "PatchTransformer", paths: [], patch: STAND_IN, target: NO_MATCH };
   };
   const documents = (unlessFailure(() => valuesOf({ name: "", text })) ?? []).map(
     (value) => `---\n${JSON.stringify(visit(value))}\n`,
@@ -61,7 +70,7 @@ export function withoutPatchFiles(target: KustomizeTarget, all: readonly string[
   const patches = all.filter((path) => named.has(path));
   for (const file of patches.length > 0 ? files.filter((each) => !patches.includes(each)) : []) {
     const text = draft.text(file) ?? "";
-    const mayApply = /PatchTransformer|^\W*patches"?:/m.test(text);
+    const mayApply = TRANSFORMER.test(text) || /\bpatches(?:StrategicMerge)?["']?\s*:/.test(text);
     const edited = mayApply ? aimedAtNothing(text, patches, pluginFolders.get(file) ?? dirname(file)) : undefined;
     if (edited !== undefined) draft.write(file, edited);
   }

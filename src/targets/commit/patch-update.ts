@@ -14,18 +14,18 @@ import {
 } from "../../core/edits/patches.js";
 import { printYaml } from "../../core/edits/print.js";
 import { withoutHashSuffix } from "../../core/graph/hashed-name.js";
-import type { Input } from "../../core/input.js";
+import { type Input, startOfFile } from "../../core/input.js";
 import { fullName } from "../../core/names.js";
 import { manifestsOf } from "../../core/objects/from-document.js";
 import { liveId } from "../../core/objects/live.js";
 import type { StampedGraph } from "../../core/pipeline.js";
-import { equal, type Fields } from "../../core/value.js";
+import { equal, type Fields, valueAt } from "../../core/value.js";
 import { DraftTree } from "../../system/draft-tree.js";
 import type { Replacement } from "../../system/write.js";
 import { poolOf, type Run, type TargetGroup } from "../load.js";
 import { buildManifests } from "../render/kustomize.js";
 import { labelOf, type Target } from "../target.js";
-import { changesToCommit, workloadsOf } from "./carry-over.js";
+import { changesToCommit, stampsOf, workloadsOf } from "./carry-over.js";
 import { helmReleasePatch, proveReleasePatch } from "./helm-release-patch.js";
 import { type CommittedPatch, HEADER } from "./patch-file.js";
 import { type Difference, keyOfWorkload, unprovenFields } from "./prove.js";
@@ -176,6 +176,23 @@ function staleEntries(
   }));
 }
 
+/** A program cannot be run without a file that it applies. Its stamps would pass for the manifests' own, and be dropped. */
+function refuseAppliedByCommand({ target, patch, bare }: Patched): void {
+  if (target.type !== "command") return;
+  const committed = new Map(patch.patches.map((each) => [patchKey(each), each]));
+  const isApplied = workloadsOf(bare, target.settings).some((workload) =>
+    stampsOf(workload, target.settings).some(({ path, value }) =>
+      equal(value, valueAt(committed.get(keyOfWorkload({ workload })), path)),
+    ),
+  );
+  if (!isApplied) return;
+  throw new Failure("bad-config", {
+    message: `the command of target ${labelOf(target)} prints the stamps of this patch file, so they cannot be worked out anew`,
+    hint: "make it a kustomize target, or have the command print the manifests without the patch",
+    place: startOfFile(patch.name),
+  });
+}
+
 /** `stale` are the workloads whose stamps differ from those that are committed. */
 export async function updatePatchFile(
   group: TargetGroup,
@@ -190,6 +207,7 @@ export async function updatePatchFile(
   } = group;
   if (!target || !patch) return { stale, replacements: [], diagnostics: [] };
   const patched = { target, patch, run, bare: inputs.filter(({ sourcesOnly }) => !sourcesOnly) };
+  refuseAppliedByCommand(patched);
   const { changes, diagnostics } = await provenChanges(patched, changesToCommit(patched.bare, analysis));
   if (target.type === "kustomize" && !patch.isApplied) {
     const hint =
