@@ -7,6 +7,7 @@ import { statOf } from "../../system/disk-tree.js";
 import { decode } from "../../system/encoding.js";
 import { cannotRead, displayName, type Loaded, readBytes, readStandardInput } from "../../system/files.js";
 import { type FilesTarget, isGlob } from "../target.js";
+import type { Entry, Walk } from "./walk.js";
 
 export interface FileReading {
   /** Inputs are named relative to this. */
@@ -49,12 +50,13 @@ async function expand(written: string, { tree, root }: FilesTarget, reading: Fil
 
   const { expandGlob, walk } = await import("./walk.js");
   const { tracked } = reading;
-  const entries = kind
-    ? walk(tree, path, { tracked })
-    : isGlob(written)
-      ? expandGlob(tree, root, written, { tracked })
-      : [];
-  const files = entries.filter((entry) => entry.kind === "file" && MANIFEST_FILE.test(entry.path));
+  const list = (options: Walk): Entry[] =>
+    (kind ? walk(tree, path, options) : isGlob(written) ? expandGlob(tree, root, written, options) : []).filter(
+      (entry) => entry.kind === "file" && MANIFEST_FILE.test(entry.path),
+    );
+  const visible = list({ tracked });
+  // If .gitignore hides all that the user named, as `*.gen.yaml` may, the hidden files are the ones meant.
+  const files = visible.length > 0 || tracked ? visible : list({ withIgnored: true });
   const isUntrackedOnly = (): boolean =>
     Boolean(tracked) && isGlob(written) && expandGlob(tree, root, written).length > 0;
   if (!kind && files.length === 0 && !reading.atBase && !isUntrackedOnly())

@@ -74,12 +74,14 @@ function ignoreFilesFor(tree: FileTree, named: string, repository: string): Igno
 export interface Walk {
   /** Only what git tracks. */
   readonly tracked?: boolean;
+  /** Also what .gitignore lists. */
+  readonly withIgnored?: boolean;
   /** How many levels of folders to list. */
   readonly depth?: number;
 }
 
 /** Links to files are followed. Links to folders are not, as they may lead in a circle. */
-export function walk(tree: FileTree, named: string, { tracked, depth = Infinity }: Walk = {}): Entry[] {
+export function walk(tree: FileTree, named: string, { tracked, withIgnored, depth = Infinity }: Walk = {}): Entry[] {
   const found: Entry[] = [];
   const repository = repositoryRoot(named) ?? (isWithin(named, tree.root) ? tree.root : named);
   const isTracked = (path: string): boolean => tree.isCommit ?? trackedIn(tree, repository, tracked).has(path);
@@ -88,7 +90,7 @@ export function walk(tree: FileTree, named: string, { tracked, depth = Infinity 
       const path = join(folder, name);
       if (name === ".git" || name === "node_modules" || (tracked && !isTracked(path))) continue;
       const kind = tree.kindOf(path);
-      if (!kind || (!tracked && isIgnored({ path, kind }, ignoreFiles) && !isTracked(path))) continue;
+      if (!kind || (!tracked && !withIgnored && isIgnored({ path, kind }, ignoreFiles) && !isTracked(path))) continue;
       found.push({ path, kind });
       if (kind === "folder" && levelsLeft > 1 && tree.realPath(path) === join(tree.realPath(folder), name)) {
         visit(path, [...ignoreFiles, ...ignoreFileIn(tree, path)], levelsLeft - 1);
@@ -105,12 +107,12 @@ export interface Match extends Entry {
 }
 
 /** Only the folders that the glob can reach are listed. */
-export function expandGlob(tree: FileTree, root: string, pattern: string, { tracked }: Walk = {}): Match[] {
+export function expandGlob(tree: FileTree, root: string, pattern: string, options: Walk = {}): Match[] {
   const { base, glob } = picomatch.scan(pattern.replaceAll(sep, "/").replace(/\/+$/, ""), { unescape: true });
   if (!glob) return [];
   const folder = resolve(root, base);
   const matches = picomatch(glob, { dot: true });
-  return walk(tree, folder, { tracked, depth: glob.includes("**") ? Infinity : glob.split("/").length })
+  return walk(tree, folder, { ...options, depth: glob.includes("**") ? Infinity : glob.split("/").length })
     .map((entry) => ({ ...entry, matched: displayName(entry.path, folder) }))
     .filter(({ matched }) => matches(matched));
 }

@@ -45,3 +45,13 @@ test("a link is read at the base as it was then", async () => {
   fs.symlinkSync("../store/new.txt", link);
   expect(names((await report(["plan", "--base=HEAD", "apps"], { cwd })).restarts)).toEqual(["app"]);
 });
+
+test.each([
+  ["*.k8s.yaml", "dist"],
+  ["*.k8s.yaml", "dist/*.k8s.yaml"],
+  ["dist/*.k8s.yaml", "dist/*.yaml"],
+  ["dist/", "*/app.k8s.yaml"],
+])("with %s in .gitignore, %s is still read", async (pattern, named) => {
+  const cwd = await repository({ ".gitignore": pattern, "dist/app.k8s.yaml": app("named") });
+  expect(names((await report(["check", named], { cwd })).stale)).toEqual(["named"]);
+});
