@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve as absolute } from "node:path";
 import { inputTooLarge, MAX_INPUT_BYTES } from "../core/documents/limits.js";
 import { streamName } from "../core/input.js";
 import { onInterrupt } from "./signals.js";
@@ -37,7 +37,13 @@ export function run(
   env: NodeJS.ProcessEnv = rendererEnvironment(),
 ): Promise<Finished> {
   return new Promise((resolve, reject) => {
-    const options = { cwd, env, encoding: "buffer", maxBuffer: MAX_INPUT_BYTES } as const;
+    // Make and many scripts take the folder from PWD. An inherited one would lead a plan's base to today's files.
+    const options = {
+      cwd,
+      env: { ...env, PWD: absolute(cwd) },
+      encoding: "buffer",
+      maxBuffer: MAX_INPUT_BYTES,
+    } as const;
     const child = execFile(program, args, options, (error, stdout, stderr) => {
       cancel();
       if (error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") return reject(inputTooLarge(streamName(program)));

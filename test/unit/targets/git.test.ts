@@ -55,3 +55,13 @@ test.each([
   const cwd = await repository({ ".gitignore": pattern, "dist/app.k8s.yaml": app("named") });
   expect(names((await report(["check", named], { cwd })).stale)).toEqual(["named"]);
 });
+
+test("a command that takes its folder from PWD reads the base's files at the base", async () => {
+  const cwd = await repository({
+    ".rollstamp.yaml": "targets: [{name: made, command: [node, print.cjs]}]",
+    "print.cjs": 'process.stdout.write(require("node:fs").readFileSync(`${process.env.PWD}/app.yaml`));',
+    "app.yaml": app("app"),
+  });
+  edit(cwd, "app.yaml", "info", "debug");
+  expect(names((await report(["plan", "--base=HEAD"], { cwd, env: { PWD: cwd } })).restarts)).toEqual(["app"]);
+});
