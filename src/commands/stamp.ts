@@ -46,9 +46,11 @@ export async function stampFiles(options: StampOptions): Promise<Written> {
   if (options.kustomize !== undefined || options.paths.includes("-")) throw nowhereToWrite();
   const { report, checks } = await findEdits(options);
   if (options.strict && report.diagnostics.length > 0) return { ...report, files: [] };
-  const inputs = checks.flatMap(({ analyses }) => analyses.flatMap((analysis) => analysis.inputs));
+  const analyses = checks.flatMap((each) => each.analyses);
+  const inputs = analyses.flatMap((analysis) => analysis.inputs);
   if (options.paths.length > 0 && inputs.some(({ path }) => path === undefined)) throw nowhereToWrite();
   const replacements = checks.flatMap((each) => each.replacements());
+  (await import("./shared-files.js")).refuseUndoneEdits(analyses, replacements);
   await (await import("../system/write.js")).replaceFiles(replacements);
   return { ...report, files: [...new Set(replacements.map(({ name }) => name))] };
 }
