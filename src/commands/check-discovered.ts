@@ -4,6 +4,7 @@ import { commitOf, hasStagedChanges } from "../system/git.js";
 import { commitDiscovered } from "../targets/commit/discovered.js";
 import { renderAffected } from "../targets/discover/affected.js";
 import { chooser, discover, type Discovered } from "../targets/discover/all.js";
+import { writtenKey } from "../targets/discover/argocd/targets.js";
 import type { Run, TargetGroup } from "../targets/load.js";
 import { openBase } from "../targets/revision.js";
 import { workTree } from "../targets/select.js";
@@ -27,9 +28,12 @@ async function stagedTargets(run: Run, current: Discovered): Promise<((target: T
   const checkout = head ? (await openBase(head, run, [])).checkout : undefined;
   // The commit that adds the config is the one that needs all the stamps.
   if (!checkout?.hadConfig) return undefined;
-  const affected = await renderAffected(current, await discover(run, checkout.tree, checkout.project));
+  const base = await discover(run, checkout.tree, checkout.project);
+  const affected = await renderAffected(current, base);
   const identities = new Set(affected.flatMap((each) => [...each.head.examined].map(identityOf)));
-  return (target) => identities.has(identityOf(target));
+  // An edit that committed stamps hide changes no render.
+  const written = new Map(base.targets.map((target) => [identityOf(target), writtenKey(target)]));
+  return (target) => identities.has(identityOf(target)) || written.get(identityOf(target)) !== writtenKey(target);
 }
 
 export async function checkWithDiscovered({

@@ -1,4 +1,5 @@
 // Walks down from the entries, and gives each source its cluster, its name and its parent.
+import { dirname } from "node:path";
 import { groupBy, uniqueBy } from "../../../core/collections.js";
 import type { UnexaminedObject } from "../../../core/coverage/unexamined.js";
 import { type Diagnostic, distinct } from "../../../core/diagnostic.js";
@@ -8,6 +9,7 @@ import { chartAddress, isFixedVersion } from "../../render/charts.js";
 import type { Deployer, Target } from "../../target.js";
 import type { Discovery } from "../repository.js";
 import type { Source } from "./application.js";
+import { textIn } from "./checkout.js";
 import { IN_CLUSTER } from "./clusters.js";
 import type { Found } from "./deployers.js";
 import type { Entry } from "./entries.js";
@@ -33,6 +35,13 @@ export interface ArgoDeployer extends Deployer {
 
 export function argoDeployerOf({ deployer }: Target): ArgoDeployer | undefined {
   return deployer && "sourcePath" in deployer ? (deployer as ArgoDeployer) : undefined;
+}
+
+/** Changes with all that is written for an Application's source, also with a field that another one hides. */
+export function writtenKey(target: Target): string | undefined {
+  const deployer = argoDeployerOf(target);
+  const shared = deployer?.overrideFile ? textIn(target.tree, overrideFile(dirname(deployer.overrideFile))) : "";
+  return deployer && canonicalJson([fieldsAt(deployer.value, ...deployer.sourcePath), deployer.source, shared]);
 }
 
 interface Placed {
