@@ -15,6 +15,7 @@ import { type Fields, fieldsAt, isFields, listAt, type Path, textAt, valueAt } f
 import { isDeployer } from "../discover/argocd/deployers.js";
 import type { ArgoDeployer } from "../discover/argocd/targets.js";
 import type { Repository } from "../discover/repository.js";
+import type { Deployer } from "../target.js";
 import type { Draft, SparedDeployer } from "./place.js";
 
 /** Changes to a source, or to the root of a values file, with paths that count from there. */
@@ -75,6 +76,12 @@ function applicationsIn(document: Document, parsed?: Parsed): Manifest[] {
   return manifestsOf(document, parsed).filter((manifest) => isDeployer(manifest) && manifest.kind === "Application");
 }
 
+function applicationsOf(text: string): Manifest[] {
+  return split({ name: "", text, discovered: true }).flatMap(
+    (document) => unlessFailure(() => applicationsIn(document)) ?? [],
+  );
+}
+
 function clearApplications(text: string, { fromSource }: Removal, isSpared: (manifest: Manifest) => boolean): string {
   const documents = split({ name: "", text, discovered: true }).filter((each) => textOf(each).includes("rollstamp"));
   const edits = documents.flatMap((document) => {
@@ -107,6 +114,34 @@ function lineOf(manifest: Manifest): number | undefined {
   return place && positionOf(place).line;
 }
 
+function writtenName({ value }: Manifest): string {
+  return textAt(value, "metadata", "name") ?? "";
+}
+
+function filesWithStamps(draft: Draft, repository: Repository): (readonly [file: string, text: string])[] {
+  return repository
+    .files()
+    .filter((file) => /\.(?:ya?ml|json)$/.test(file))
+    .flatMap((file) => {
+      const text = unlessFailure(() => (draft.read(file)?.includes("rollstamp") ? draft.text(file) : undefined));
+      return text === undefined ? [] : [[file, text] as const];
+    });
+}
+
+function clearFile(
+  draft: Draft,
+  file: string,
+  text: string,
+  removal: Removal,
+  isSpared: (manifest: Manifest) => boolean,
+): void {
+  const cleared = unlessFailure(() =>
+    HEADING.test(text) ? clearHeadedFile(file, text, removal) : clearApplications(text, removal, isSpared),
+  );
+  if (cleared === undefined || cleared === text) return;
+  draft.write(file, cleared === "" && isOverrideFile(file) ? undefined : cleared);
+}
+
 export function clearFiles(
   draft: Draft,
   repository: Repository,
@@ -116,25 +151,40 @@ export function clearFiles(
   const nameOf = ({ id }: SparedDeployer): string => `${id.kind}/${id.name}`;
   const sparedNames = new Set(spared.map(nameOf));
   const failedNames = new Set(spared.filter(({ hasFailed }) => hasFailed).map(nameOf));
-  for (const file of repository.files().filter((each) => /\.(?:ya?ml|json)$/.test(each))) {
-    const text = unlessFailure(() => (draft.read(file)?.includes("rollstamp") ? draft.text(file) : undefined));
-    if (text === undefined) continue;
+  for (const [file, text] of filesWithStamps(draft, repository)) {
     const [heading, owner = "", maker = ""] = HEADING.exec(text) ?? [];
     if (heading ? sparedNames.has(owner) || failedNames.has(maker) : !text.includes("argoproj.io/")) continue;
     // A kustomization may have renamed the Application.
     const sparedHere = spared.filter(({ position }) => position.file === repository.input(file)?.name);
-    const isSpared = ({ value }: Manifest): boolean => {
-      const name = textAt(value, "metadata", "name") ?? "";
+    const isSpared = (manifest: Manifest): boolean => {
+      const name = writtenName(manifest);
       return (
         sparedNames.has(`Application/${name}`) ||
         sparedHere.some(({ id }) => id.name.includes(name) && !text.includes(`name: ${id.name}`))
       );
     };
-    const cleared = unlessFailure(() =>
-      heading ? clearHeadedFile(file, text, removal) : clearApplications(text, removal, isSpared),
-    );
-    if (cleared === undefined || cleared === text) continue;
-    draft.write(file, cleared === "" && isOverrideFile(file) ? undefined : cleared);
+    clearFile(draft, file, text, removal, isSpared);
+  }
+}
+
+/** Clears the stamps of these Applications and of no other, not even of one that discovery has not reached. */
+export function clearFilesOf(
+  draft: Draft,
+  repository: Repository,
+  applications: readonly Deployer[],
+  removal: Removal,
+): void {
+  const owners = new Set(applications.map(({ id }) => `Application/${id.name}`));
+  for (const [file, text] of filesWithStamps(draft, repository)) {
+    const [heading, owner = ""] = HEADING.exec(text) ?? [];
+    const input = repository.input(file);
+    const here = applications.filter(({ position }) => position.file === input?.name);
+    if (heading ? !owners.has(owner) : here.length === 0) continue;
+    // A kustomization may have renamed the Application, and an earlier removal may have moved its lines.
+    const names = applicationsOf(input?.text ?? "")
+      .filter((manifest) => here.some(({ position }) => position.line === lineOf(manifest)))
+      .map(writtenName);
+    clearFile(draft, file, text, removal, (manifest) => !names.includes(writtenName(manifest)));
   }
 }
 
@@ -145,10 +195,6 @@ function editedApplication(
   deployer: ArgoDeployer,
   changes: Changes,
 ): string | undefined {
-  const applicationsOf = (each: string): Manifest[] =>
-    split({ name: "", text: each, discovered: true }).flatMap(
-      (document) => unlessFailure(() => applicationsIn(document)) ?? [],
-    );
   // Stamps of other Applications in the file may have moved its lines.
   const index = applicationsOf(original).findIndex((manifest) => lineOf(manifest) === deployer.position.line);
   const { origin, value } = applicationsOf(text)[index] ?? {};

@@ -19,11 +19,12 @@ import { textIn } from "../discover/argocd/checkout.js";
 import { hasInlineValues, parameterKeys } from "../discover/argocd/helm-source.js";
 import { mergeDeep } from "../discover/argocd/merge.js";
 import { type ArgoDeployer, argoDeployerOf } from "../discover/argocd/targets.js";
+import type { Repository } from "../discover/repository.js";
 import { kustomizationIn } from "../render/kustomize-files.js";
-import type { HelmTarget, KustomizeTarget } from "../target.js";
-import { type Changes, clearFiles, type Removal, type Store, writeToFirst } from "./argocd-files.js";
+import type { Deployer, HelmTarget, KustomizeTarget } from "../target.js";
+import { type Changes, clearFiles, clearFilesOf, type Removal, type Store, writeToFirst } from "./argocd-files.js";
 import { findRoutes, isStampKey, mapsWith, type Route } from "./argocd-markers.js";
-import type { PlaceRequest, StampPlace, WorkloadPatch } from "./place.js";
+import type { Draft, PlaceRequest, StampPlace, WorkloadPatch } from "./place.js";
 
 const VALUES_OBJECT = ["helm", "valuesObject"];
 const PARAMETERS = ["helm", "parameters"];
@@ -187,3 +188,8 @@ export const applicationPatchesPlace: StampPlace = {
     return Promise.resolve(writeToFirst(stores, request, deployer, FROM_KUSTOMIZE) ? workloads : []);
   },
 };
+
+/** Takes the stamps of these Applications out of both places. */
+export function clearApplicationStamps(draft: Draft, repository: Repository, applications: readonly Deployer[]): void {
+  for (const removal of [FROM_HELM, FROM_KUSTOMIZE]) clearFilesOf(draft, repository, applications, removal);
+}

@@ -15,6 +15,7 @@ import { discover, type Discovered } from "../discover/all.js";
 import { type ClusterRender, contentKey, renderClusters } from "../discover/cluster-render.js";
 import { allInOrder, type Run, type TargetGroup } from "../load.js";
 import { identityOf, labelOf, type Target } from "../target.js";
+import { hiddenFailures, withoutBlockingStamps } from "./argocd-blocked.js";
 import { changesToCommit, twinsIn, withStampsOf, workloadsOf } from "./carry-over.js";
 import { clearStamps, filesBehind } from "./clear.js";
 import { heldBackEdits } from "./held-back.js";
@@ -44,6 +45,7 @@ interface Prepared {
   readonly cleared: DraftTree;
   readonly bare: Discovered;
   readonly renders: readonly ClusterRender[];
+  readonly diagnostics: readonly Diagnostic[];
 }
 
 /** Clears the chosen targets' stamps. A target that loses any along with them is chosen too, so that it gets them back. */
@@ -51,6 +53,7 @@ async function prepare({ run, current, isChosen, untouchable: given }: CommitReq
   const scope = new Set(current.targets.filter(isChosen ?? (() => true)).map(identityOf));
   const untouchable = new Set(given);
   const inScope = isChosen && ((target: Target): boolean => scope.has(identityOf(target)));
+  const diagnostics: Diagnostic[] = [];
   for (;;) {
     const now = await renderClusters(current, inScope);
     const failed = new Set(now.flatMap((render) => [...render.failed.keys()]));
@@ -69,12 +72,14 @@ async function prepare({ run, current, isChosen, untouchable: given }: CommitReq
         ? !rendered.has(identityOf(target))
         : !twin || contentKey(twin, bare.pool) !== contentKey(target, bare.pool);
     });
+    const lost = hurt.filter((target) => chosen.has(target));
+    diagnostics.push(...hiddenFailures(lost, bare, renders));
     const size = scope.size + untouchable.size;
     for (const target of hurt) {
       if (!scope.has(identityOf(target))) scope.add(identityOf(target));
       else for (const file of filesBehind(target, current)) if (edited.has(file)) untouchable.add(file);
     }
-    if (scope.size + untouchable.size === size) return { now, cleared, bare, renders };
+    if (scope.size + untouchable.size === size) return { now, cleared, bare, renders, diagnostics };
   }
 }
 
@@ -165,9 +170,11 @@ function leftover({ name }: Replacement): StaleWorkload {
   return { kind: "File", namespace: "", name, file: name, line: 1, changes };
 }
 
-export async function commitDiscovered(request: CommitRequest): Promise<Commit> {
-  const { run, current } = request;
-  const { now, cleared, bare, renders } = await prepare(request);
+export async function commitDiscovered(asked: CommitRequest): Promise<Commit> {
+  const { run, current, untouchable } = asked;
+  const { diagnostics: blocked, ...scope } = await withoutBlockingStamps(run, asked, untouchable);
+  const request = { ...asked, ...scope };
+  const { now, cleared, bare, renders, diagnostics: hidden } = await prepare(request);
   const clusters = await allInOrder(
     renders.map((render) =>
       stampsFor(
@@ -199,6 +206,8 @@ export async function commitDiscovered(request: CommitRequest): Promise<Commit> 
     stale: stale.length > 0 ? stale : replacements.map(leftover),
     replacements,
     diagnostics: [
+      ...blocked,
+      ...hidden,
       ...heldBack.flat(),
       ...homeless.map((each) => cannotCommit(each, bare)),
       ...[...committed].flatMap(({ whenCommitted = [] }) => whenCommitted),
