@@ -69,12 +69,39 @@ export class EntryFinder {
         CLUSTERS_FOLDER.test(relativeName(root, folder)) ||
         known.some((entry) => dirname(entry.folder) === dirname(folder)),
     );
+    // What looks applied by hand waits for the other clusters, which may show that it is switched off.
+    const sure = likely.filter(
+      ({ kustomization: each }) => !each || !this.folderAround(each) || this.appliesItself(each),
+    );
+    if (sure.length > 0) return sure;
     return likely.length > 0 || known.length > 0 ? likely : all;
   }
 
+  /** An app's Kustomization often lies in the app's folder, whose kustomization does not list it. */
   appliesItself(deployer: WrittenObject): boolean {
+    const folder = this.folderAround(deployer);
+    if (folder === undefined) return false;
+    // Flux takes in every file down to the first folder that has a kustomization.
+    let outermost: string | undefined;
+    for (let each = deployer.path; each !== folder;) {
+      each = dirname(each);
+      if (kustomizationFile(this.repository.tree, each)) outermost = each;
+    }
+    return outermost === undefined || takersOf(this.repository, deployer.path).has(outermost);
+  }
+
+  /** A Kustomization that lies in its folder, and that nothing outside lists, may also be applied by hand. */
+  private isOwnEntry(deployer: WrittenObject): boolean {
+    const folder = this.folderAround(deployer);
+    if (folder === undefined) return false;
+    const takers = [...takersOf(this.repository, deployer.path)];
+    return this.appliesItself(deployer) || takers.every((each) => isWithin(each, folder));
+  }
+
+  /** The folder that a Kustomization applies, if the Kustomization's file lies in that folder. */
+  private folderAround(deployer: WrittenObject): string | undefined {
     const folder = isKustomization(deployer) ? this.folderOf(deployer) : undefined;
-    return folder !== undefined && isWithin(deployer.path, folder);
+    return folder !== undefined && isWithin(deployer.path, folder) ? folder : undefined;
   }
 
   private folderAt(path: string): string | undefined {
@@ -121,7 +148,7 @@ export class EntryFinder {
   private entriesAround(deployers: readonly WrittenObject[]): Entry[] {
     const { tree } = this.repository;
     const placed = deployers
-      .filter((each) => !this.appliesItself(each))
+      .filter((each) => !this.isOwnEntry(each))
       .flatMap((deployer) => {
         const tops = [...takersOf(this.repository, deployer.path)]
           .slice(1)
@@ -145,7 +172,7 @@ export class EntryFinder {
         .sort((a, b) => a.length - b.length);
       return [{ folder: wider[0] ?? folder }];
     });
-    const selfApplied = deployers.filter((each) => this.appliesItself(each)).flatMap((each) => this.entryOf(each));
-    return uniqueBy([...selfApplied, ...around], ({ folder }) => folder);
+    const stated = deployers.filter((each) => this.isOwnEntry(each)).flatMap((each) => this.entryOf(each));
+    return uniqueBy([...stated, ...around], ({ folder }) => folder);
   }
 }
