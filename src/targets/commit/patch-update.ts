@@ -63,6 +63,15 @@ function patchesFor({ target, bare }: Patched, changes: readonly WorkloadChanges
   return changes.length === 0 && target.type === "kustomize" ? idlePatch(bare) : mergePatches(changes);
 }
 
+/** A chart may print its objects in another order each time, so patches for the same workloads keep the file's order. */
+function inOrderOf(committed: readonly Fields[], patches: readonly Fields[]): readonly Fields[] {
+  const positions = new Map(committed.map((each, index) => [patchKey(each), index]));
+  const position = (patch: Fields): number => positions.get(patchKey(patch)) ?? -1;
+  return patches.some((each) => position(each) === -1)
+    ? patches
+    : patches.toSorted((a, b) => position(a) - position(b));
+}
+
 function fileText({ target, patch, run }: Patched, patches: readonly Fields[]): string {
   const documents = patch.helmRelease ? [helmReleasePatch(target.tree, patch, patches, run.cwd)] : patches;
   return HEADER + documents.map((document) => printYaml(document)).join("---\n");
@@ -214,7 +223,7 @@ export async function updatePatchFile(
       "list a PatchTransformer for it under transformers (docs/kustomize.md), unless a wrapping kustomization applies it";
     diagnostics.push(warning("unused-patch", { message: `${target.folder} does not apply ${patch.name}`, hint }));
   }
-  const patches = patchesFor(patched, changes);
+  const patches = inOrderOf(patch.patches, patchesFor(patched, changes));
   const text = fileText(patched, patches);
   if (patch.helmRelease) diagnostics.push(...(await proveReleasePatch(target, patch, text, run)));
   const old = new DraftTree(target.tree).text(patch.path);

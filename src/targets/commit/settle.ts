@@ -1,5 +1,5 @@
 // Offers each workload's stamps to one place after another, until a render proves them all.
-import { groupBy } from "../../core/collections.js";
+import { byBytes, groupBy } from "../../core/collections.js";
 import { unlessFailure } from "../../core/diagnostic.js";
 import type { WorkloadChanges } from "../../core/edits/edit.js";
 import { fitsMergePatch, mergePatch } from "../../core/edits/patches.js";
@@ -70,7 +70,9 @@ async function candidatesOf(target: Target, wanted: readonly Wanted[], bare: Dis
       (before.length === after.length ? before[index] : undefined) ?? workload,
     ]),
   );
-  return wanted.map((each) => {
+  // A chart may print its objects in another order each time, which must not change a file.
+  const sorted = wanted.toSorted((a, b) => byBytes(keyOfWorkload(a), keyOfWorkload(b)));
+  return sorted.map((each) => {
     const {
       workload: { id, apiVersion },
       changes,
