@@ -12,6 +12,7 @@ import { filesOfBuild } from "../render/kustomize.js";
 import type { RenderOptions, RenderPool } from "../render/pool.js";
 import { labelOf, type Target } from "../target.js";
 import type { Discovered, DiscoveredCluster } from "./all.js";
+import { filesDigest } from "./flux/files-digest.js";
 import { mayName } from "./may-name.js";
 import { knownTexts } from "./open.js";
 
@@ -21,9 +22,16 @@ export function contentKey(target: Target, pool: RenderPool): string | undefined
   return unlessFailure(() => hash("sha256", renderKey(target, pool.context) + rest));
 }
 
+/** A Flux build that fails also hides the deployers in it. */
+function hiddenFilesDigest(target: Target, { repository }: Discovered): string {
+  const { deployer, tree } = target;
+  const isFluxBuild = target.type === "kustomize" && (!deployer || deployer.id.kind === "Kustomization");
+  return isFluxBuild && tree === repository.tree ? filesDigest(repository, deployer?.value ?? {}, target.folder) : "";
+}
+
 function unexaminedTarget(
   target: Target,
-  pool: RenderPool,
+  discovered: Discovered,
   why: Pick<UnexaminedObject, "reason" | "detail" | "hint">,
 ): UnexaminedObject {
   const { deployer, cluster } = target;
@@ -31,7 +39,7 @@ function unexaminedTarget(
     id: deployer?.id ?? { kind: "Kustomization", namespace: "", name: labelOf(target) },
     position: deployer?.position ?? { file: "", line: 0, column: 0 },
     value: deployer?.value ?? {},
-    filesDigest: contentKey(target, pool),
+    filesDigest: `${contentKey(target, discovered.pool)} ${hiddenFilesDigest(target, discovered)}`,
     cluster,
     target: target.name,
     ...why,
@@ -102,7 +110,7 @@ export class ClusterRender {
     this.rendered.delete(target);
     this.failed.set(
       target,
-      unexaminedTarget(target, this.discovered.pool, {
+      unexaminedTarget(target, this.discovered, {
         reason,
         hint,
         detail: file ? `${file}:${line}: ${message}` : message,

@@ -8,10 +8,11 @@ import type { Deployer, Target } from "../../target.js";
 import type { Repository } from "../repository.js";
 import { Catalog } from "./catalog.js";
 import { objectsOf, type Start } from "./entry-target.js";
+import { filesDigest } from "./files-digest.js";
 import { helmReleaseTarget, warningAt } from "./helm-release.js";
 import { kustomizationTarget } from "./kustomization.js";
 import { filterAsync, makerTest, mayHoldFluxObjects, missingFor } from "./needs.js";
-import { BadField, isDeployer, isKustomization, type KubeObject, NotFollowed } from "./objects.js";
+import { BadField, isDeployer, isKustomization, type KubeObject, NotFollowed, ReadsElsewhere } from "./objects.js";
 import { Sources } from "./sources.js";
 import { validate } from "./validate.js";
 import { originFinder, positionIn, type WrittenObject } from "./written.js";
@@ -166,7 +167,8 @@ export class ClusterWalk {
 
   private giveUp({ deployer, origin, cluster }: Found, fault: NotFollowed): void {
     const { reason, hint, detail } = fault;
-    this.unexamined.push({ ...deployer, cluster, reason, hint, detail });
+    const digest = fault instanceof ReadsElsewhere ? undefined : filesDigest(this.repository, deployer.value);
+    this.unexamined.push({ ...deployer, cluster, reason, hint, detail, filesDigest: digest });
     if (!(fault instanceof BadField)) return;
     const position = origin ? positionIn(origin, fault.field) : deployer.position;
     this.diagnostics.push(

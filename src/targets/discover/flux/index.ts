@@ -8,6 +8,7 @@ import { KUSTOMIZATION_NAMES } from "./build-folder.js";
 import { ClusterWalk } from "./cluster.js";
 import { type Entry, EntryFinder } from "./entries.js";
 import { startOf } from "./entry-target.js";
+import { filesDigest } from "./files-digest.js";
 import { isDeployer, isWhole } from "./objects.js";
 import { applyOrder } from "./order.js";
 import { sourceIgnore } from "./source-ignore.js";
@@ -52,11 +53,12 @@ function unreachedBy(
   );
 }
 
-function withoutEntry(object: WrittenObject): UnexaminedObject {
+function withoutEntry(repository: Repository, object: WrittenObject): UnexaminedObject {
   return {
     id: object.id,
     position: positionIn(object),
     value: object.value,
+    filesDigest: filesDigest(repository, object.value),
     reason: "no cluster's entry leads to it",
     hint: "if it is not in use, list its file in .sourceignore",
   };
@@ -92,7 +94,10 @@ export const discoverFlux: Discoverer = async (repository) => {
   const targets = clusters.flatMap((each) => each.targets);
   return {
     targets,
-    unexamined: [...clusters.flatMap((each) => each.unexamined), ...unreached.map(withoutEntry)],
+    unexamined: [
+      ...clusters.flatMap((each) => each.unexamined),
+      ...unreached.map((each) => withoutEntry(repository, each)),
+    ],
     diagnostics: distinct(clusters.flatMap((each) => each.diagnostics)),
     isAppliedBefore: applyOrder(targets),
   };

@@ -76,6 +76,9 @@ export class NotFollowed extends Error {
   }
 }
 
+/** The deployer reads another repository or another revision, which no change of this tree reaches. */
+export class ReadsElsewhere extends NotFollowed {}
+
 /** A fault in the deployer, for which Flux would refuse it too. */
 export class BadField extends NotFollowed {
   constructor(

@@ -7,7 +7,7 @@ import { type FileTree, filesUnder, isWithin } from "../../../system/tree.js";
 import { sameRepository } from "../git-url.js";
 import type { Repository } from "../repository.js";
 import type { Catalog } from "./catalog.js";
-import { BadField, FLUX_SYSTEM, NotFollowed, referredTo } from "./objects.js";
+import { BadField, FLUX_SYSTEM, NotFollowed, ReadsElsewhere, referredTo } from "./objects.js";
 import { sourceIgnore } from "./source-ignore.js";
 import type { WrittenObject } from "./written.js";
 
@@ -69,8 +69,10 @@ export class Sources {
     const spec = this.specOf(id);
     if (!this.isThisRepository(id, spec, path)) {
       if (!spec) throw missingSource(id);
-      const what = id.kind === "GitRepository" ? "another repository" : "an OCI artifact or a bucket";
-      throw new NotFollowed(`its source is ${what}`, ELSEWHERE, fullName(id));
+      if (id.kind === "GitRepository")
+        throw new ReadsElsewhere("its source is another repository", ELSEWHERE, fullName(id));
+      // A pipeline may make it from this repository.
+      throw new NotFollowed("its source is an OCI artifact or a bucket", ELSEWHERE, fullName(id));
     }
     const tree = await this.treeOf(id, spec);
     const specIgnore = textAt(spec, "ignore");
@@ -114,8 +116,8 @@ export class Sources {
     const tree = field === "semver" ? undefined : await repository.treeAt(branch ?? revision);
     if (tree) return tree;
     const detail = `${fullName(id)} follows ${revision}`;
-    if (field === "semver") throw new NotFollowed("its source follows a range of tags", "name one tag", detail);
-    throw new NotFollowed("its source follows a revision that this clone lacks", "fetch that revision", detail);
+    if (field === "semver") throw new ReadsElsewhere("its source follows a range of tags", "name one tag", detail);
+    throw new ReadsElsewhere("its source follows a revision that this clone lacks", "fetch that revision", detail);
   }
 
   /** An ArtifactGenerator is followed as far as it copies whole folders, and keeps them in their order. */
