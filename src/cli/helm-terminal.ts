@@ -1,10 +1,11 @@
 // Helm hides a post-renderer's standard error, so under Helm diagnostics go to the terminal as well.
-import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 
 function parentName(): string {
   if (process.platform === "linux") return readFileSync(`/proc/${process.ppid}/comm`, "utf8");
+  // Loaded only here, as every run with a warning would pay for it.
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
   return spawnSync("ps", ["-o", "comm=", "-p", String(process.ppid)], { encoding: "utf8" }).stdout;
 }
 
