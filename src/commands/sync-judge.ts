@@ -144,10 +144,11 @@ export async function judge(target: Served, judging: Judging): Promise<Judgement
       warning("key-required", { message, hint: "give every run of sync the same ROLLSTAMP_SECRET_KEY" }),
     );
   }
+  const isUndecided = decision.action === "wait" || decision.until !== undefined;
   return {
     decision,
     // A write would hide the undo from the next judgement.
-    patch: isUndone && hasRevert && decision.action === "wait" ? undefined : patchFor(workload, next, decision, now()),
+    patch: isUndone && hasRevert && isUndecided ? undefined : patchFor(workload, next, decision, now()),
     reads,
     startsAfresh: !record || hasNewKey,
     diagnostics,

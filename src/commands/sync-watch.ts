@@ -141,9 +141,10 @@ class Watcher {
     }
     const now = session.cluster.now();
     if (judgement) agenda.follow(key, { namespace: workload.namespace, reads: judgement.reads, patterns });
-    if (judgement?.decision.until !== undefined) agenda.schedule(key, judgement.decision.until);
+    const until = judgement?.decision.until;
+    if (until !== undefined) agenda.schedule(key, until);
     if (isQueued) agenda.enqueue(key);
-    if (outcome !== "waiting" && outcome !== "failed") this.reverts.settled(key);
+    if (outcome !== "waiting" && outcome !== "failed" && until === undefined) this.reverts.settled(key);
     if (hasError(result.diagnostics)) agenda.retry(key, now);
     else agenda.succeeded(key);
 

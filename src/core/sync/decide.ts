@@ -81,16 +81,27 @@ function judgeSameView(
   return now < settledAt ? { source, entry: old, lookAgainAt: settledAt } : { source, entry: live };
 }
 
+/** The kubelet reports a start after the fact, so a pod that looks unstarted may have just read the old content. */
+function awaitsReport(pods: PodStarts, writtenBy: number, settledAt: number, now: number): boolean {
+  return pods.oldestStarting <= writtenBy && now < settledAt;
+}
+
 /** Only a container that started while the source had the other view is worth a restart. */
-function changeByRevert(source: ObservedSource, { pods, isRolling }: Observed, now: number): Verdict["change"] {
+function judgeRevert(
+  source: ObservedSource,
+  { pods, isRolling }: Observed,
+  settle: number,
+  now: number,
+): Pick<Verdict, "change" | "lookAgainAt"> {
   const { live, reverted, lastWrite } = source;
-  if (!live || !reverted || !pods) return undefined;
+  if (!live || !reverted || !pods) return {};
   const noticedAt = reverted.noticedAt ?? now;
   const write = live.keys < reverted.keys ? undefined : lastWrite;
   const endedBy = Math.min(write ?? Infinity, noticedAt);
-  if (!pods.all.some((start) => start >= reverted.since && start <= endedBy)) return undefined;
   const at = write === undefined ? (reverted.noticedAt ?? -Infinity) : Math.min(write + SECOND, noticedAt);
-  return { at, awaitsDeploy: isRolling && pods.earliestOfNewest > endedBy };
+  if (pods.all.some((start) => start >= reverted.since && start <= endedBy))
+    return { change: { at, awaitsDeploy: isRolling && pods.earliestOfNewest > endedBy } };
+  return awaitsReport(pods, endedBy, at + settle, now) ? { lookAgainAt: at + settle } : {};
 }
 
 function judgeSource(source: ObservedSource, observed: Observed, settle: number, now: number): Verdict {
@@ -99,7 +110,7 @@ function judgeSource(source: ObservedSource, observed: Observed, settle: number,
   if (!live || !recorded) return { source, entry: recorded ?? live };
   if (source.isGone) return { source, entry: recorded };
   if (live.view === recorded.view)
-    return { ...judgeSameView(source, live, recorded, settle, now), change: changeByRevert(source, observed, now) };
+    return { ...judgeSameView(source, live, recorded, settle, now), ...judgeRevert(source, observed, settle, now) };
 
   const hasStampMoved = live.stamp !== recorded.stamp;
   const delivered: Verdict = { source, entry: { ...live, delivered: true } };
@@ -112,8 +123,7 @@ function judgeSource(source: ObservedSource, observed: Observed, settle: number,
   const changedAt =
     write === undefined ? (noticedAt ?? lastWrite ?? -Infinity) : Math.min(write + SECOND, noticedAt ?? now);
   const at = Math.min(changedAt, now);
-  // The kubelet reports a start after the fact, so a pod that looks unstarted may have just read the old content.
-  const mayHaveStarted = pods !== undefined && pods.oldestStarting <= writtenBy && now < at + settle;
+  const mayHaveStarted = pods !== undefined && awaitsReport(pods, writtenBy, at + settle, now);
   if (pods && pods.earliest > writtenBy && !mayHaveStarted) return delivered;
 
   const isDeploy = readsOtherKeys || (hasStampMoved && source.stamp === "opaque");

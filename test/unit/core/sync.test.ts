@@ -91,6 +91,12 @@ test.each([
   ["with pods that are not known", decided(reverted(), { pods: undefined }), KEEPS],
   ["a revert that removes a key has no time", decided(reverted({ keys: 3 }), started(30)), RESTARTS_AS_IS],
   ["a later write is not the revert", decided(reverted({ noticedAt: ago(80) }), started(70)), KEEPS],
+  [
+    "a revert is looked at again while a start may not be reported yet",
+    decided({ ...reverted(), lastWrite: ago(5) }, starting(6)),
+    { ...KEEPS, until: NOW + 6000 },
+  ],
+  ["but not after the settle time", decided(reverted(), starting(70)), { ...KEEPS, until: undefined }],
   ["a young revert waits", decided({ ...reverted(), lastWrite: ago(5) }, started(70)), waits(NOW + 6000)],
   ["so does one that a deploy follows", decided(reverted(), { isRolling: true, ...started(70, 30) }), waits()],
 ])("%s", (_, decision, expected) => {
