@@ -120,8 +120,9 @@ export async function judge(target: Served, judging: Judging): Promise<Judgement
   const observed = { ...seen.observed, sources };
   const hasRevert = sources.some(({ reverted }) => reverted);
   let decision = decide(observed, settle, now());
-  // Pods are read only when they can spare a restart, or may have started on content that was reverted.
-  const pods = decision.action === "none" && !hasRevert ? undefined : await reader.podsOf(runner);
+  // Pods are read only when they can spare a restart, or may have started on content that no record shows.
+  const mayHaveMissed = hasRevert || sources.some(({ stampAheadSince }) => stampAheadSince !== undefined);
+  const pods = decision.action === "none" && !mayHaveMissed ? undefined : await reader.podsOf(runner);
   if (isFound(pods)) decision = decide({ ...observed, pods: podStarts(pods) }, settle, now());
   if (pods === "forbidden") {
     const message = `this account may not list the pods of ${runner.id.namespace} and their owners`;

@@ -1,5 +1,6 @@
 // Runs `sync` under the Role that the chart gives it.
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
 import { kubeconfigFile } from "./cluster.js";
 import { base64, object, objectsIn } from "./manifests.js";
@@ -8,6 +9,9 @@ import { ok, ROOT, run, start } from "./run.js";
 export const CHART = join(ROOT, "hosts/cluster/chart");
 export const KEY = "a-key-of-sixteen-bytes-or-more";
 export const ASKS = { "rollstamp/enabled": "true" };
+
+/** The server keeps whole seconds, so only a new one makes a later time. */
+export const nextSecond = () => sleep(1050 - (Date.now() % 1000));
 
 const rendered = new Map();
 

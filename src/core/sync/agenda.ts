@@ -88,9 +88,12 @@ export class Agenda {
     const timed = sources.map((source) => {
       const { name, live, recorded } = source;
       if (!live || !recorded || (live.view === recorded.view && live.stamp === recorded.stamp)) return source;
-      const state = `${name} ${recorded.view} ${live.view} ${live.view === recorded.view ? live.stamp : ""}`;
+      const stampOnly = `${name} ${recorded.view} stamp ${live.stamp}`;
+      const state = live.view === recorded.view ? stampOnly : `${name} ${recorded.view} view ${live.view}`;
       times.set(state, before?.get(state) ?? now);
-      return { ...source, noticedAt: times.get(state) };
+      const stampAheadSince = state === stampOnly ? undefined : before?.get(stampOnly);
+      if (stampAheadSince !== undefined) times.set(stampOnly, stampAheadSince);
+      return { ...source, noticedAt: times.get(state), stampAheadSince };
     });
     if (times.size > 0) this.noticed.set(key, times);
     else this.noticed.delete(key);

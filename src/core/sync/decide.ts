@@ -31,6 +31,8 @@ export interface ObservedSource {
   readonly lastWrite?: number;
   /** When `--watch` first saw it as it is now. */
   readonly noticedAt?: number;
+  /** When `--watch` saw the stamp move, if the view followed only later. */
+  readonly stampAheadSince?: number | undefined;
   readonly reverted?: Reverted;
   /** The template's `rollstamp/synced`. */
   readonly synced?: string | undefined;
@@ -104,6 +106,16 @@ function judgeRevert(
   return awaitsReport(pods, endedBy, at + settle, now) ? { lookAgainAt: at + settle } : {};
 }
 
+/** A tie is no proof here: one apply often writes a workload and then its source, in the same second. */
+function startedBeforeSource(
+  { stampAheadSince = Infinity, noticedAt = Infinity }: ObservedSource,
+  pods: PodStarts,
+  writtenBy: number,
+): boolean {
+  const startedBy = pods.earliestOfNewest + SECOND;
+  return startedBy > stampAheadSince && startedBy <= Math.min(writtenBy, noticedAt);
+}
+
 function judgeSource(source: ObservedSource, observed: Observed, settle: number, now: number): Verdict {
   const { pods, isRolling } = observed;
   const { live, recorded, lastWrite, noticedAt } = source;
@@ -111,10 +123,6 @@ function judgeSource(source: ObservedSource, observed: Observed, settle: number,
   if (source.isGone) return { source, entry: recorded };
   if (live.view === recorded.view)
     return { ...judgeSameView(source, live, recorded, settle, now), ...judgeRevert(source, observed, settle, now) };
-
-  const hasStampMoved = live.stamp !== recorded.stamp;
-  const delivered: Verdict = { source, entry: { ...live, delivered: true } };
-  if (hasStampMoved && source.stamp === "matches") return delivered;
 
   const readsOtherKeys = live.reads !== recorded.reads;
   // The server keeps no time for the removal of a key.
@@ -124,6 +132,13 @@ function judgeSource(source: ObservedSource, observed: Observed, settle: number,
     write === undefined ? (noticedAt ?? lastWrite ?? -Infinity) : Math.min(write + SECOND, noticedAt ?? now);
   const at = Math.min(changedAt, now);
   const mayHaveStarted = pods !== undefined && awaitsReport(pods, writtenBy, at + settle, now);
+
+  const hasStampMoved = live.stamp !== recorded.stamp;
+  const delivered: Verdict = { source, entry: { ...live, delivered: true } };
+  if (hasStampMoved && source.stamp === "matches" && !(pods && startedBeforeSource(source, pods, writtenBy))) {
+    const isUnsure = mayHaveStarted && source.stampAheadSince !== undefined;
+    return isUnsure ? { source, entry: recorded, lookAgainAt: at + settle } : delivered;
+  }
   if (pods && pods.earliest > writtenBy && !mayHaveStarted) return delivered;
 
   const isDeploy = readsOtherKeys || (hasStampMoved && source.stamp === "opaque");

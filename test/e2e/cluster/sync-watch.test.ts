@@ -5,9 +5,29 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { kubeconfigFile, useCluster } from "../../support/cluster.js";
 import { ADMIN_TOKEN } from "../../support/control-plane.mjs";
-import { base64, envFromSecret, expectedStamp, secret, secretKey, workload } from "../../support/manifests.js";
-import { folder, write } from "../../support/run.js";
-import { ASKS, chartAccount, create, KEY, pass, QUIET, revisions, rotate, startWatch } from "../../support/sync.js";
+import {
+  base64,
+  envFromSecret,
+  expectedStamp,
+  objectsIn,
+  secret,
+  secretKey,
+  stream,
+  workload,
+} from "../../support/manifests.js";
+import { folder, ok, write } from "../../support/run.js";
+import {
+  ASKS,
+  chartAccount,
+  create,
+  KEY,
+  nextSecond,
+  pass,
+  QUIET,
+  revisions,
+  rotate,
+  startWatch,
+} from "../../support/sync.js";
 
 const newSpace = useCluster();
 const reader = (name, options?) => workload(name, { annotations: ASKS, container: envFromSecret("s"), ...options });
@@ -88,6 +108,34 @@ test("a change that is reverted while it waits restarts, once, only the workload
   await sleep(1000);
   await space.settle();
   expect(await revisions(space)).toEqual({ hit: 2, spared: 1 });
+});
+
+test("a pod that a stamp started before its source arrived is restarted once", async () => {
+  const { space, env } = await installed();
+  const stamped = async (a) => {
+    const input = stream(secret("s", { a }), reader("app"));
+    return objectsIn(await ok(space.rollstamp([], { input })))[1];
+  };
+  await create(space, secret("s", { a: "1" }), await stamped("1"));
+  await space.settle();
+  const proxy = await space.proxy();
+  const watch = startWatch({ ...env, ...proxy.env }, "--settle=5s");
+  await watch.ready();
+  await space.settle();
+  // The new pod starts only once sync has seen the stamp, and a second before the Secret is written.
+  space.judge(() => "starting");
+  const { spec } = await stamped("2");
+  proxy.requests.length = 0;
+  await space.patch("deployments/app", { spec });
+  await expect.poll(() => proxy.requests.map(({ url }) => url)).toContainEqual(expect.stringMatching(/secrets\/s$/));
+  await nextSecond();
+  space.judge(undefined);
+  await space.settle();
+  await nextSecond();
+  await rotate(space, "s", { a: "2" });
+  await expect.poll(() => watch.named("restarted")).toEqual(["app"]);
+  await space.settle();
+  expect(await revisions(space)).toEqual({ app: 3 });
 });
 
 test("a workload that is created while it runs is recorded at once, and restarted by its first rotation", async () => {

@@ -1,5 +1,4 @@
 // One pass of `sync`, under the Role of the chart's CronJob, which may not list Secrets.
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { useCluster } from "../../support/cluster.js";
 import { helmUpgrade } from "../../support/helm.js";
@@ -14,11 +13,21 @@ import {
 } from "../../support/manifests.js";
 import { secret, secretKey, stream, workload } from "../../support/manifests.js";
 import { ok, run, shell, snippet } from "../../support/run.js";
-import { ASKS, chartAccount, create, defineKind, KEY, pass, QUIET, revisions, rotate } from "../../support/sync.js";
+import {
+  ASKS,
+  chartAccount,
+  create,
+  defineKind,
+  KEY,
+  nextSecond,
+  pass,
+  QUIET,
+  revisions,
+  rotate,
+} from "../../support/sync.js";
 
 const newSpace = useCluster();
 const reader = (name, options?) => workload(name, { annotations: ASKS, container: envFromSecret("s"), ...options });
-const nextSecond = () => sleep(1050 - (Date.now() % 1000));
 
 /** A namespace with these objects up and recorded. */
 async function recorded(objects, values = {}) {

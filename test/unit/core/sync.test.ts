@@ -38,6 +38,8 @@ const waits = (until?) => ({ action: "wait", entry: OLD, until });
 const producerMoved = { live: { stamp: "two" }, stamp: "opaque" };
 /** It had another view from 90 to 60 seconds ago. */
 const reverted = (more?) => ({ live: { view: "old" }, reverted: { since: ago(90), keys: 2, ...more } });
+/** Its stamp moved 65 seconds ago. */
+const cameLate = { live: { stamp: "two" }, stamp: "matches", stampAheadSince: ago(64.5), noticedAt: ago(59.5) };
 const RESTARTS_AS_IS = { action: "restart", entry: { view: "old" } };
 
 test.each([
@@ -46,6 +48,15 @@ test.each([
   ["a source that cannot be read keeps its record", decided({ live: null }), KEEPS],
   ["so does one that is gone", decided({ isGone: true }), KEEPS],
   ["a stamp that has moved to match", decided({ live: { stamp: "two" }, stamp: "matches" }), RECORDS],
+  ["a source that came after its stamp's first pod", decided(cameLate, started(3600, 65)), RESTARTS],
+  ["in the same second as that pod", decided(cameLate, started(3600, 60)), RECORDS],
+  ["while only older pods ran", decided(cameLate, started(66)), RECORDS],
+  ["and was written again later", decided({ ...cameLate, lastWrite: ago(20) }, started(50)), RECORDS],
+  [
+    "while that pod's start may not be reported yet",
+    decided({ ...cameLate, lastWrite: ago(5), noticedAt: ago(4) }, starting(6)),
+    { ...KEEPS, until: NOW + 6000 },
+  ],
   ["a stamp that matches and has not moved", decided({ stamp: "matches" }), RESTARTS],
   ["a stamp that has moved and does not match", decided({ live: { stamp: "two" } }), RESTARTS],
   [
