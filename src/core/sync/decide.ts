@@ -46,6 +46,8 @@ export interface Observed {
   readonly blocked?: string;
   /** Its controller is replacing its pods. */
   readonly isRolling: boolean;
+  /** Its controller has made a pod from the present template. */
+  readonly hasUpdatedPods: boolean;
   readonly pausePeriod?: number;
   readonly pausedAt?: number;
 }
@@ -117,7 +119,7 @@ function startedBeforeSource(
 }
 
 function judgeSource(source: ObservedSource, observed: Observed, settle: number, now: number): Verdict {
-  const { pods, isRolling } = observed;
+  const { pods, isRolling, hasUpdatedPods } = observed;
   const { live, recorded, lastWrite, noticedAt } = source;
   if (!live || !recorded) return { source, entry: recorded ?? live };
   if (source.isGone) return { source, entry: recorded };
@@ -142,7 +144,9 @@ function judgeSource(source: ObservedSource, observed: Observed, settle: number,
   if (pods && pods.earliest > writtenBy && !mayHaveStarted) return delivered;
 
   const isDeploy = readsOtherKeys || (hasStampMoved && source.stamp === "opaque");
-  const awaitsDeploy = isDeploy && isRolling && pods !== undefined && pods.earliestOfNewest > writtenBy;
+  // The keys may have been written long before the deploy, and then no settle time covers its first moments.
+  const isInTime = pods !== undefined && (pods.earliestOfNewest > writtenBy || (readsOtherKeys && !hasUpdatedPods));
+  const awaitsDeploy = isDeploy && isRolling && isInTime;
   return { source, entry: recorded, change: { at, awaitsDeploy } };
 }
 

@@ -14,7 +14,7 @@ import type { Source } from "../objects/source.js";
 import type { Settings } from "../settings.js";
 import { KEYED, stampOf } from "../stamps/hash.js";
 import type { Observed, ObservedSource } from "./decide.js";
-import { generationOf, hasRolledOut, rolloutStatus } from "./progress.js";
+import { generationOf, hasRolledOut, hasUpdatedPods, rolloutStatus } from "./progress.js";
 import { comparableEntry, describeView, entryName, SYNCED, type SyncRecord } from "./record.js";
 import { blocksStart, counts, type Served, stampFor } from "./scope.js";
 
@@ -128,6 +128,7 @@ export function observe(facts: Facts): { observed: Observed; diagnostics: Diagno
     sources,
     blocked,
     isRolling: !holdOf(runner, [SYNCED]) && !hasRolledOut(rolloutStatus(runner), generationOf(workload)),
+    hasUpdatedPods: hasUpdatedPods(runner, generationOf(workload)),
     pausePeriod: pausePeriodOf(node, diagnostics),
     pausedAt: Date.parse(record?.pausedAt ?? "") || undefined,
   };

@@ -50,6 +50,11 @@ export function hasRolledOut({ observed, isComplete }: RolloutStatus, generation
   return observed >= generation && isComplete;
 }
 
+export function hasUpdatedPods(runner: Workload, generation: number): boolean {
+  const counts = ["updatedReplicas", "updatedNumberScheduled"].map((field) => numberAt(runner.value, "status", field));
+  return observedGeneration(runner) >= generation && counts.some(Boolean);
+}
+
 export function generationOf({ value }: Pick<Workload, "value">): number {
   return numberAt(value, "metadata", "generation") ?? 0;
 }

@@ -138,6 +138,21 @@ test("a pod that a stamp started before its source arrived is restarted once", a
   expect(await revisions(space)).toEqual({ app: 3 });
 });
 
+test("a deploy that starts to read an older key is the only restart", async () => {
+  const kinds = ["Deployment", "StatefulSet", "DaemonSet"];
+  const reading = (key) => kinds.map((kind) => reader(kind.toLowerCase(), { kind, container: secretKey("s", key) }));
+  const { space, env } = await installed(secret("s", { a: "1" }), ...reading("a"));
+  const watch = startWatch(env, "--settle=0");
+  await watch.ready();
+  await rotate(space, "s", { b: "2" });
+  await nextSecond();
+  for (const { metadata, spec } of reading("b")) await space.patch(`${metadata.name}s/${metadata.name}`, { spec });
+  await space.settle();
+  await expect.poll(() => pass(space, env, "--dry-run")).toMatchObject(QUIET);
+  expect(await revisions(space)).toEqual({ deployment: 2, statefulset: 2, daemonset: 2 });
+  expect(watch.named("restarted")).toEqual([]);
+});
+
 test("a workload that is created while it runs is recorded at once, and restarted by its first rotation", async () => {
   const { space, env } = await installed(secret("s", { a: "1" }));
   const watch = startWatch(env, "--settle=0");

@@ -27,7 +27,11 @@ function decided({ live = {}, ...source } = {}, workload = {}) {
   const id = { kind: "Secret", namespace: "shop", name: "db" };
   const known = { id, name: "secret/db", recorded: OLD, stamp: "differs", lastWrite: ago(60) };
   const sources = [{ ...known, live: live && { ...OLD, view: "new", ...live }, ...source }];
-  const decision = decide({ sources, isRolling: false, ...started(3600), ...workload }, SETTLE, NOW);
+  const decision = decide(
+    { sources, isRolling: false, hasUpdatedPods: true, ...started(3600), ...workload },
+    SETTLE,
+    NOW,
+  );
   return { ...decision, entry: decision.sources.get("secret/db") };
 }
 
@@ -74,6 +78,12 @@ test.each([
   ["a removed key has no time", decided({ live: { keys: 1 } }, started(30)), RESTARTS],
   ["but a watch has seen it go", decided({ live: { keys: 1 }, noticedAt: ago(40) }, started(30)), RECORDS],
   ["a deploy that reads fewer keys removed none", decided({ live: { keys: 1, reads: "one" } }, started(30)), RECORDS],
+  [
+    "a deploy that reads other keys and has made no pod yet",
+    decided({ live: { reads: "more" } }, { isRolling: true, hasUpdatedPods: false }),
+    waits(),
+  ],
+  ["one whose pod was too early", decided({ live: { reads: "more" } }, { isRolling: true, ...started(61) }), RESTARTS],
   ["a young change waits from the end of its second", decided({ lastWrite: ago(5) }), waits(NOW + 6000)],
   ["writes to other keys do not keep a watch waiting", decided({ lastWrite: ago(1), noticedAt: ago(10) }), RESTARTS],
   [
