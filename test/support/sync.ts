@@ -74,6 +74,12 @@ export function rotate(space, name, values) {
   return space.patch(`secrets/${name}`, { data: Object.fromEntries(data) });
 }
 
+/** Keeps the old pods running, as a slow rollout does. */
+export async function stallNewPods(space) {
+  const old = new Set((await space.pods()).map(({ metadata }) => metadata.uid));
+  space.judge(({ metadata }) => !old.has(metadata.uid) && "starting");
+}
+
 /** One pass, with the names of the workloads in each list. */
 export async function pass(space, env, ...args) {
   const report = await space.report(["sync", "--settle=0", ...args], { env });

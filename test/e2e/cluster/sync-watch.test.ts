@@ -26,6 +26,7 @@ import {
   QUIET,
   revisions,
   rotate,
+  stallNewPods,
   startWatch,
 } from "../../support/sync.js";
 
@@ -118,16 +119,14 @@ test("a pod that a stamp started before its source arrived is restarted once", a
   };
   await create(space, secret("s", { a: "1" }), await stamped("1"));
   await space.settle();
-  const proxy = await space.proxy();
-  const watch = startWatch({ ...env, ...proxy.env }, "--settle=5s");
+  const watch = startWatch(env, "--settle=5s");
   await watch.ready();
   await space.settle();
-  // The new pod starts only once sync has seen the stamp, and a second before the Secret is written.
-  space.judge(() => "starting");
-  const { spec } = await stamped("2");
-  proxy.requests.length = 0;
-  await space.patch("deployments/app", { spec });
-  await expect.poll(() => proxy.requests.map(({ url }) => url)).toContainEqual(expect.stringMatching(/secrets\/s$/));
+  await stallNewPods(space);
+  await space.patch("deployments/app", { spec: (await stamped("2")).spec });
+  // A watch keeps its order, so sync has seen the stamp once it has recorded a later workload.
+  await create(space, reader("later", { container: envFromSecret("other", { optional: true }) }));
+  await expect.poll(() => recordOf(space, "later")).toContain("secret/other");
   await nextSecond();
   space.judge(undefined);
   await space.settle();
@@ -135,7 +134,7 @@ test("a pod that a stamp started before its source arrived is restarted once", a
   await rotate(space, "s", { a: "2" });
   await expect.poll(() => watch.named("restarted")).toEqual(["app"]);
   await space.settle();
-  expect(await revisions(space)).toEqual({ app: 3 });
+  expect(await revisions(space)).toEqual({ app: 3, later: 1 });
 });
 
 test("a deploy that starts to read an older key is the only restart", async () => {

@@ -24,6 +24,7 @@ import {
   QUIET,
   revisions,
   rotate,
+  stallNewPods,
 } from "../../support/sync.js";
 
 const newSpace = useCluster();
@@ -39,12 +40,6 @@ async function recorded(objects, values = {}) {
   const first = await sync();
   expect(first).toMatchObject({ status: 0, restarted: [] });
   return { space, env, sync, first };
-}
-
-/** Keeps the old pods running, as a slow rollout does. */
-async function stallNewPods(space) {
-  const old = new Set((await space.pods()).map(({ metadata }) => metadata.uid));
-  space.judge(({ metadata }) => !old.has(metadata.uid) && "starting");
 }
 
 describe("the rule", () => {
