@@ -53,7 +53,7 @@ class Space {
 
   /** The server authorizes from a cache, which learns of a Role or a binding some time after the write. */
   async untilAccess(account, attributes, allowed = true) {
-    const user = `system:serviceaccount:${this.name}:${account}`;
+    const user = `system:serviceaccount:${account.includes(":") ? account : `${this.name}:${account}`}`;
     const review = { spec: { user, resourceAttributes: { namespace: this.name, ...attributes } } };
     const ask = () => this.plane.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review);
     await expect.poll(async () => (await ask()).status.allowed).toBe(allowed);

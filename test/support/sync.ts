@@ -8,6 +8,7 @@ import { ok, ROOT, run, start } from "./run.js";
 
 export const CHART = join(ROOT, "hosts/cluster/chart");
 export const KEY = "a-key-of-sixteen-bytes-or-more";
+export const GET_SECRETS = { verb: "get", resource: "secrets" };
 export const ASKS = { "rollstamp/enabled": "true" };
 
 /** The server keeps whole seconds, so only a new one makes a later time. */
@@ -33,16 +34,8 @@ export async function chartAccount(space, values = {}) {
   for (const each of objectsIn(rendered.get(input).replaceAll("the-namespace", space.name))) {
     if (/Role|ServiceAccount/.test(each.kind)) await create(space, each);
   }
-  await rightsInForce(space.name, space);
+  await space.untilAccess("rollstamp", GET_SECRETS);
   return { ...(await accountEnvironment(space, "rollstamp")), ROLLSTAMP_SECRET_KEY: KEY };
-}
-
-/** The server learns of a new Role a moment after it has stored it. */
-export async function rightsInForce(namespaceOfAccount, served) {
-  const resourceAttributes = { namespace: served.name, verb: "get", resource: "secrets" };
-  const review = { spec: { user: `system:serviceaccount:${namespaceOfAccount}:rollstamp`, resourceAttributes } };
-  const ask = () => served.plane.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review);
-  await expect.poll(async () => (await ask()).status.allowed).toBe(true);
 }
 
 export function listPath(space, { apiVersion, kind }, plural = `${kind.toLowerCase()}s`) {

@@ -5,7 +5,7 @@ import { KINDS } from "../../../src/core/kinds/workloads.js";
 import { useCluster } from "../../support/cluster.js";
 import { envFromSecret, objectsIn, secret, workload } from "../../support/manifests.js";
 import { folder, ok, read, ROOT, rollstamp, run, shell, snippet, tool, withPath } from "../../support/run.js";
-import { accountEnvironment, ASKS, CHART, create, rightsInForce, rotate, startWatch } from "../../support/sync.js";
+import { accountEnvironment, ASKS, CHART, create, GET_SECRETS, rotate, startWatch } from "../../support/sync.js";
 
 const newSpace = useCluster();
 
@@ -52,7 +52,7 @@ test("the CronJob serves the namespaces that are listed, with its config, and ca
   await create(served, workload("off", { annotations: ASKS, container: envFromSecret("s") }));
   const config = { rules: [{ match: "deployment/off", enabled: false }] };
   await install(space, { mode: "cronjob", namespaces: [served.name], settle: "0s", config, prune: { enabled: true } });
-  await rightsInForce(space.name, served);
+  await served.untilAccess(`${space.name}:rollstamp`, GET_SECRETS);
   const mounted = folder((await space.get("configmaps/rollstamp")).data);
   const runPod = async (name, ...more) => {
     const args = (await cronJobArgs(space, name)).map((arg) => arg.replace("/etc/rollstamp", mounted));
@@ -86,7 +86,7 @@ test("the manual's install serves every namespace with a Deployment", async () =
   const { items } = await served.plane.request("GET", "/apis/apps/v1/namespaces/rollstamp/deployments");
   const [, ...args] = items[0].spec.template.spec.containers[0].args;
   const env = await accountEnvironment({ ...served, name: "rollstamp" }, "rollstamp");
-  await rightsInForce("rollstamp", served);
+  await served.untilAccess("rollstamp:rollstamp", GET_SECRETS);
   const watch = startWatch(
     env,
     ...args.map((arg) => arg.replace("=:9090", "=127.0.0.1:0")),
