@@ -145,7 +145,12 @@ test("a deploy that starts to read an older key is the only restart", async () =
   await watch.ready();
   await rotate(space, "s", { b: "2" });
   await nextSecond();
+  // A StatefulSet makes no new pod while its old one is not ready, which holds the deploy at its first moment.
+  space.judge(({ metadata }) => metadata.labels.app === "statefulset" && "crashing");
+  await expect.poll(async () => (await space.get("statefulsets/statefulset")).status.readyReplicas ?? 0).toBe(0);
   for (const { metadata, spec } of reading("b")) await space.patch(`${metadata.name}s/${metadata.name}`, { spec });
+  await expect.poll(() => [...watch.named("waiting"), ...watch.named("restarted")]).toContain("statefulset");
+  space.judge(undefined);
   await space.settle();
   await expect.poll(() => pass(space, env, "--dry-run")).toMatchObject(QUIET);
   expect(await revisions(space)).toEqual({ deployment: 2, statefulset: 2, daemonset: 2 });
