@@ -1,4 +1,4 @@
-import { Failure } from "../diagnostic.js";
+import { Failure, unlessFailure } from "../diagnostic.js";
 import { countBelow, type Input, type Place } from "../input.js";
 import type { Value } from "../value.js";
 import { evaluate } from "./evaluate.js";
@@ -61,6 +61,11 @@ export function parse(document: Document): Parsed {
 
 export function valuesOf(input: Input): Value[] {
   return split(input).map((document) => parse(document).value);
+}
+
+/** For text whose faults another step reports. */
+export function valuesIfValid(text: string): Value[] | undefined {
+  return unlessFailure(() => valuesOf({ name: "", text }));
 }
 
 function refuseUnsupported({ input, start }: Document, written: string): void {

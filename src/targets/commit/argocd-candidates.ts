@@ -1,9 +1,8 @@
 // The values of a chart that may set pod annotations.
 import { gunzipSync } from "node:zlib";
 import { uniqueBy } from "../../core/collections.js";
-import { unlessFailure } from "../../core/diagnostic.js";
 import { MAX_INPUT_BYTES } from "../../core/documents/limits.js";
-import { valuesOf } from "../../core/documents/parse.js";
+import { valuesIfValid } from "../../core/documents/parse.js";
 import { type Fields, fieldsAt, isFields, listAt, textAt, valueAt } from "../../core/value.js";
 import { DiskTree } from "../../system/disk-tree.js";
 import { type FileTree, filesUnder } from "../../system/tree.js";
@@ -43,7 +42,7 @@ function filesOfChart(tree: FileTree, path: string): ChartFiles {
 }
 
 function fieldsIn(text = ""): Fields {
-  return (unlessFailure(() => valuesOf({ name: "", text })) ?? []).filter(isFields).reduce(mergeDeep, {});
+  return (valuesIfValid(text) ?? []).filter(isFields).reduce(mergeDeep, {});
 }
 
 function subchartsOf(files: ChartFiles): ChartFiles[] {

@@ -1,6 +1,5 @@
 // The places for stamps that Argo CD has: the values of a Helm source, and the patches of a Kustomize source.
-import { unlessFailure } from "../../core/diagnostic.js";
-import { valuesOf } from "../../core/documents/parse.js";
+import { valuesIfValid } from "../../core/documents/parse.js";
 import { printYaml } from "../../core/edits/print.js";
 import type { FieldChange } from "../../core/field-change.js";
 import {
@@ -141,7 +140,7 @@ function isOurPatch(item: Value): boolean {
 const FROM_KUSTOMIZE: Removal = { fromSource: (source) => listChange(source, PATCHES, isOurPatch) };
 
 function fieldsIn(text: string): Fields {
-  return fieldsAt(unlessFailure(() => valuesOf({ name: "", text }))?.[0]);
+  return fieldsAt(valuesIfValid(text)?.[0]);
 }
 
 /** A kustomization's patches run before its own prefix, suffix and namespace are set. */

@@ -1,7 +1,7 @@
 // Reads the file in which a target of the config commits its stamps.
 import { dirname, resolve, sep } from "node:path";
-import { Failure, unlessFailure } from "../../core/diagnostic.js";
-import { valuesOf } from "../../core/documents/parse.js";
+import { Failure } from "../../core/diagnostic.js";
+import { valuesIfValid, valuesOf } from "../../core/documents/parse.js";
 import { changesOfPatch, overridesManifest } from "../../core/edits/patches.js";
 import { startOfFile } from "../../core/input.js";
 import { type Fields, isFields, isList, listAt, textAt, type Value } from "../../core/value.js";
@@ -57,9 +57,7 @@ function aimedAtNothing(text: string, patches: readonly string[], folder: string
     // Kustomize refuses a transformer that has no patch left.
     return { ...value, kind: "PatchTransformer", paths: [], patch: STAND_IN, target: NO_MATCH };
   };
-  const documents = (unlessFailure(() => valuesOf({ name: "", text })) ?? []).map(
-    (value) => `---\n${JSON.stringify(visit(value))}\n`,
-  );
+  const documents = (valuesIfValid(text) ?? []).map((value) => `---\n${JSON.stringify(visit(value))}\n`);
   return found ? documents.join("") : undefined;
 }
 
@@ -96,7 +94,7 @@ function isOurs(text: string): boolean {
       .some((line) => line.includes(HEADER.trim()))
   )
     return true;
-  const documents = unlessFailure(() => valuesOf({ name: "", text })) ?? [];
+  const documents = valuesIfValid(text) ?? [];
   return (
     documents.length > 0 &&
     documents.every((each) => isFields(each) && changesOfPatch(each).length > 0 && !overridesManifest(each))
@@ -120,7 +118,7 @@ export function readPatchFile(target: Target, patch: PatchFile, cwd: string, atB
   const text = bytes ? decode(bytes).text : "";
   if (!atBase) refuseForeign(target, patch.path, name, text);
   // Our own file is written anew if it does not parse, as after a merge conflict.
-  const documents = unlessFailure(() => valuesOf({ name, text })) ?? [];
+  const documents = valuesIfValid(text) ?? [];
   const without = target.type === "kustomize" ? withoutPatchFiles(target, [patch.path]) : undefined;
   return {
     ...patch,

@@ -1,7 +1,7 @@
 // Finds the files that a Kustomize build reads, without running it.
 import { extname, join, resolve } from "node:path";
-import { Failure, unlessFailure } from "../../core/diagnostic.js";
-import { valuesOf } from "../../core/documents/parse.js";
+import { Failure } from "../../core/diagnostic.js";
+import { valuesIfValid, valuesOf } from "../../core/documents/parse.js";
 import { type Fields, isFields, isList, textAt, type Value } from "../../core/value.js";
 import { decode } from "../../system/encoding.js";
 import { type FileTree, filesUnder, isWithin } from "../../system/tree.js";
@@ -56,7 +56,7 @@ function texts(values: readonly Value[]): string[] {
 
 /** Kustomize reports its own broken files. */
 function documentsOf(text: string): Value[] {
-  return unlessFailure(() => valuesOf({ name: "", text })) ?? [];
+  return valuesIfValid(text) ?? [];
 }
 
 class Finder {

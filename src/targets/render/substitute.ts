@@ -1,6 +1,6 @@
 // Flux's postBuild: variables are filled into each object's printed YAML, which is then read again.
-import { Failure, unlessFailure } from "../../core/diagnostic.js";
-import { parse, valuesOf } from "../../core/documents/parse.js";
+import { Failure } from "../../core/diagnostic.js";
+import { parse, valuesIfValid, valuesOf } from "../../core/documents/parse.js";
 import { type Document, split, textOf } from "../../core/documents/split.js";
 import { patchKey } from "../../core/edits/patches.js";
 import { fullName, shortName } from "../../core/names.js";
@@ -18,7 +18,7 @@ function substituteObject(document: Document, variable: (name: string) => Variab
   const subject = shortName({ kind: textAt(value, "kind") ?? "", name: textAt(value, "metadata", "name") ?? "" });
   try {
     const result = substituteText(text, variable);
-    if (isFields(unlessFailure(() => valuesOf({ name: "", text: result }))?.[0])) return result;
+    if (isFields(valuesIfValid(result)?.[0])) return result;
     throw new BadExpression("the result is not valid YAML");
   } catch (error) {
     if (!(error instanceof BadExpression)) throw error;

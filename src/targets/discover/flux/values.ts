@@ -1,6 +1,5 @@
 // A HelmRelease's values: `valuesFrom` in order, and `values` on top.
-import { unlessFailure } from "../../../core/diagnostic.js";
-import { valuesOf } from "../../../core/documents/parse.js";
+import { valuesIfValid } from "../../../core/documents/parse.js";
 import { type ObjectId, shortName } from "../../../core/names.js";
 import {
   child,
@@ -46,7 +45,7 @@ function withStandIns(value: Value): Value {
 
 /** SOPS may have encrypted the file value by value, which leaves its keys readable. */
 function readValuesFile(text: string): Fields | undefined {
-  const documents = unlessFailure(() => valuesOf({ name: "", text }));
+  const documents = valuesIfValid(text);
   const values = documents && (documents[0] ?? {});
   if (!isFields(values)) return undefined;
   const entries = Object.entries(values).filter(([key, value]) => key !== "sops" || !textAt(value, "mac"));
